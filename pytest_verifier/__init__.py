@@ -1,0 +1,1 @@
+"""Score agent runs and LLM outputs in tests."""

@@ -1,0 +1,1 @@
+"""Questions become Readings. The only code that knows prompts, SDKs and wire formats."""

@@ -1,0 +1,1 @@
+"""One run record, shown as terminal text, Markdown, JUnit or HTML."""

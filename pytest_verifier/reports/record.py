@@ -1,0 +1,65 @@
+"""The run record: the one JSON document that every report is made from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pytest_verifier.scoring.progress import Progress
+from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
+
+VERSION = 1
+
+Outcome = Literal["passed", "failed", "no-verdict", "error", "skipped", "xfailed"]
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Runs:
+    """One test, run several times for one verdict."""
+
+    count: int
+    passed: int
+    min_pass_rate: float
+    values: tuple[float, ...]
+    """Each run's mean score."""
+    agent_deviation: float
+    """The standard deviation from run to run, with the verifier's noise taken out."""
+    verifier_deviation: float
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class TestRecord:
+    """A test that used the verifier or did not pass; or one input of a command."""
+
+    __test__ = False
+
+    id: str
+    outcome: Outcome
+    path: str = ""
+    """From the repository's root."""
+    line: int | None = None
+    message: str = ""
+    """Why it did not pass, with secrets masked."""
+    seconds: float = 0.0
+    scores: tuple[Score, ...] = ()
+    """With `runs`, every run's; a score's `name` is the same in each run."""
+    comparisons: tuple[Comparison, ...] = ()
+    rankings: tuple[Ranking, ...] = ()
+    progress: tuple[Progress, ...] = ()
+    runs: Runs | None = None
+    usage: Usage = field(default_factory=Usage)
+    """All that the test spent, also on questions that got no verdict."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRecord:
+    version: int = VERSION
+    commit: str | None = None
+    finished: bool = True
+    """False from the start of a run until its last test is reported."""
+    exit_status: int | None = None
+    tests: tuple[TestRecord, ...] = ()
+
+    @property
+    def usage(self) -> Usage:
+        return sum((test.usage for test in self.tests), Usage())

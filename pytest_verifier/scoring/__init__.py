@@ -1,0 +1,1 @@
+"""Pure logic: scales, rubrics, stopping rules, tournaments and statistics. No I/O."""
