@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_verifier.scoring.baseline import BaselineChange
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
 
@@ -49,6 +50,8 @@ class TestRecord:
     runs: Runs | None = None
     usage: Usage = field(default_factory=Usage)
     """All that the test spent, also on questions that got no verdict."""
+    shard: int | None = None
+    """Which of several merged records it came from, where its id is in more than one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,10 @@ class RunRecord:
     finished: bool = True
     """False from the start of a run until its last test is reported."""
     exit_status: int | None = None
+    mixed_commits: tuple[str, ...] = ()
+    """The commits of merged records that disagree; `commit` is then None."""
     tests: tuple[TestRecord, ...] = ()
+    baseline: BaselineChange | None = None
 
     @property
     def usage(self) -> Usage:

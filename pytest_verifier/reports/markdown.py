@@ -1,0 +1,176 @@
+"""GitHub Markdown: escaping for untrusted text, and the gate's comment."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from pytest_verifier.reports import overview, wording
+from pytest_verifier.reports.explain import explain_failure
+from pytest_verifier.reports.overview import Row
+from pytest_verifier.reports.record import RunRecord, TestRecord
+from pytest_verifier.reports.text import beginning, both_ends, one_line, printable
+from pytest_verifier.scoring.baseline import BaselineChange
+
+LIMIT = 65_000
+"""GitHub takes 65,536 characters; the rest is left for the poster's marker."""
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!@]|^[-+=]|(?<=\d)[.)](?= |$)")
+# GitHub links these after it has undone any escapes, so only an invisible joiner stops it.
+_LINKED = re.compile(r"(?<=[@#])(?=\S)|(?<=\bgh-)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
+_BACKTICKS = re.compile("`+")
+_HEADINGS = {"passed": "✅ Passed", "failed": "❌ Failed", "no-verdict": "⚠️ No verdict"}
+_ICONS = {"failed": "❌", "no-verdict": "⚠️", "error": "⚠️", "borderline": "🟡", "passed": "✅"}
+
+
+def text(untrusted: str) -> str:
+    """One line of prose with no markup, link or mention. It is also safe in a table cell."""
+    unlinked = _LINKED.sub("\u2060", printable(one_line(untrusted)))
+    return _MARKUP.sub(r"\\\g<0>", unlinked)
+
+
+def code(untrusted: str) -> str:
+    """A code span, for use outside tables."""
+    line = printable(one_line(untrusted))
+    ticks = _longer_than_any_in(line, 1)
+    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line or ' '}`"
+
+
+def cell(untrusted: str) -> str:
+    """A code span for a table cell, where a bar would end the cell even inside the span."""
+    # Renderers disagree on a backslash before an escaped bar, so the two are kept apart.
+    return code(untrusted).replace("\\|", "\\ |").replace("|", "\\|")
+
+
+def fence(untrusted: str, language: str = "text") -> str:
+    """A code block. It must start a line, outside any list or quotation."""
+    body = printable(untrusted).strip("\n")
+    ticks = _longer_than_any_in(body, 3)
+    return f"{ticks}{language}\n{body}\n{ticks}"
+
+
+def _longer_than_any_in(content: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(content))])
+
+
+def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
+    """The verdict first and the cost last. Any of the caller's `problems` fails the gate."""
+    outcome = overview.outcome(record)
+    heading = _HEADINGS["failed" if problems and outcome == "passed" else outcome]
+    rows = overview.rows(record.tests)
+    urgent = [row for row in rows if row.status in ("failed", "error", "borderline")]
+    calm = [row for row in rows if row.status not in (*overview.BAD, "borderline")]
+    failed = [t for t in overview.worst_first(record.tests) if t.outcome in ("failed", "error")]
+    reasons = list(problems) or overview.problems(record)
+    # Each section has its own room, and together they stay under the limit.
+    sections = [
+        f"## {heading}: {overview.tally_text(record.tests)}",
+        _within(3_000, [f"- **{text(beginning(each, 500).strip())}**" for each in reasons]),
+        _grouped(3_000, "No verdict", overview.no_verdict_causes(record.tests)),
+        _baseline(record.baseline) if record.baseline else "",
+        _table(12_000, urgent),
+        _folded("Why they failed", _within(18_000, map(_why, failed[:50]), len(failed), "\n\n")),
+        _grouped(3_000, "Note", overview.evidence_notes(record.tests)),
+        _folded(wording.count(len(calm), "other result"), _table(12_000, calm), open=len(rows) < 9),
+        _footer(record),
+    ]
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _within(room: int, items: Iterable[str], total: int | None = None, joint: str = "\n") -> str:
+    """As many whole items as fit, and the number left out."""
+    if total is None:
+        items = list(items)
+        total = len(items)
+    kept = []
+    for item in items:
+        # GitHub may count as JavaScript does, where an emoji is two characters.
+        room -= len(item.encode("utf-16-le")) // 2 + len(joint)
+        if room < 0:
+            break
+        kept.append(item)
+    more = f"\n\n{total - len(kept):,} more are in the run record." if total > len(kept) else ""
+    return joint.join(kept) + more
+
+
+def _folded(title: str, body: str, open: bool = False) -> str:
+    start = "<details open>" if open else "<details>"
+    return body and f"{start}<summary>{title}</summary>\n\n{body}\n\n</details>"
+
+
+def _name(label: str) -> str:
+    return both_ends(label, 120)
+
+
+def _grouped(room: int, title: str, tests_by_message: dict[str, list[str]]) -> str:
+    items = (
+        f"- **{title}** for {wording.some([code(_name(tests[0])), *tests[1:]], 1)}: "
+        + text(beginning(message, 400))
+        for message, tests in tests_by_message.items()
+    )
+    return _within(room, items, len(tests_by_message))
+
+
+def _table(room: int, rows: Sequence[Row]) -> str:
+    header = (
+        "| Result | Test | Score | Interval | Threshold | Detail |\n|---|---|--:|---|--:|---|\n"
+    )
+    return header + _within(room, map(_table_row, rows), len(rows)) if rows else ""
+
+
+def _table_row(row: Row) -> str:
+    test = row.test
+    figures = ["", "", ""]
+    details = [wording.repeated_runs(test.runs)] if test.runs else []
+    if row.measure:
+        value, interval, score = row.measure
+        figures = [
+            f"**{wording.figure(value, score.threshold)}**",
+            wording.span(interval),
+            wording.level(score.threshold),
+        ]
+        if len(score.criteria) > 1:
+            name, weakest = wording.weakest_first(score)[0]
+            details.append(f"Weakest: {beginning(name, 60)} {weakest.value:.2f}.")
+        if row.status == "failed" and score.borderline:
+            details.append("Borderline.")
+        if any(shown.omitted for shown in score.evidence):
+            details.append("Evidence was cut.")
+    details += map(wording.comparison_verdict, test.comparisons)
+    details += map(wording.ranking_verdict, test.rankings)
+    details += map(wording.progress_verdict, test.progress)
+    result = f"{_ICONS.get(row.status, '')} {overview.STATUS_WORDS[row.status]}".strip()
+    cells = [result, cell(_name(row.label)), *figures, text(beginning(" ".join(details), 250))]
+    return f"| {' | '.join(cells)} |"
+
+
+def _why(test: TestRecord) -> str:
+    failed = (explain_failure(score) for score in test.scores if score.gated and not score.passed)
+    message = test.message or next(failed, "No message was recorded.")
+    return f"{code(_name(overview.label(test)))}\n\n{fence(both_ends(message, 2_000))}"
+
+
+def _baseline(baseline: BaselineChange) -> str:
+    mark = "❌ " * baseline.failed
+    parts = [_within(3_000, [f"**{mark}Baseline.** {text(beginning(baseline.reason, 900))}"])]
+    if baseline.falls:
+        lines = [
+            f"| {cell(_name(wording.fall_label(fall)))} | {fall.before:.2f} | {fall.after:.2f} "
+            f"| {fall.change:+.2f}{' ❌ a real fall' * fall.failed} |"
+            for fall in baseline.falls
+        ]
+        table = "| Test | Before | Now | Change |\n|---|--:|--:|---|\n" + _within(3_500, lines)
+        parts.append(_folded("Largest falls", table, open=baseline.failed))
+    for title, tests in (("new", baseline.new), ("missing", baseline.missing)):
+        listed = _within(1_200, (f"- {code(_name(test))}" for test in tests), len(tests))
+        parts.append(_folded(wording.count(len(tests), f"{title} test"), listed))
+    return "\n\n".join(filter(None, parts))
+
+
+def _footer(record: RunRecord) -> str:
+    parts = [wording.spending(record.usage)]
+    if judges := overview.judges(record.tests):
+        parts.insert(0, f"Judged by {beginning(wording.some(judges, 3), 200)}")
+    if record.commit:
+        parts.append(f"commit {record.commit[:12]}")
+    return _within(1_500, [f"<sub>{text(' · '.join(parts))}</sub>"])
