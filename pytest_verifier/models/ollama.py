@@ -1,0 +1,49 @@
+"""Ollama's own chat API, where a prompt that is too long can be made an error."""
+
+from __future__ import annotations
+
+from base64 import b64encode
+from typing import Any
+
+from pytest_verifier.models.base import ModelSpec
+from pytest_verifier.models.chat import ChatModel
+from pytest_verifier.models.endpoint import Endpoint
+from pytest_verifier.models.prompts import Prompt
+from pytest_verifier.models.remote import Parameters, Reply, Response, count
+from pytest_verifier.models.replies import Completion
+from pytest_verifier.scoring.results import Usage
+
+
+class OllamaModel(ChatModel):
+    def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
+        super().__init__(spec, endpoint)
+        self.free = not spec.name.endswith("cloud")
+
+    async def send(self, prompt: Prompt, parameters: Parameters) -> Response:
+        body = dict(parameters)
+        body["options"] = {"temperature": 1, "num_predict": body.pop("num_predict")}
+        # Each image takes the place of the next [img].
+        content = "".join(
+            part.content.replace("[img", "[ img") if isinstance(part.content, str) else "[img]"
+            for part in prompt.parts
+        )
+        images = [b64encode(image.data).decode() for image in prompt.images]
+        body["messages"] = [
+            {"role": "system", "content": prompt.system},
+            {"role": "user", "content": content if images else prompt.text, "images": images},
+        ]
+        return await self.post("/api/chat", body)
+
+    def parse(self, body: Any) -> Reply | None:
+        if not body.get("done"):
+            return None
+        completion = Completion(
+            str(body["message"].get("content") or ""),
+            body.get("logprobs") or (),
+            cut=body.get("done_reason") == "length",
+        )
+        usage = Usage(
+            input_tokens=count(body.get("prompt_eval_count")),
+            output_tokens=count(body.get("eval_count")),
+        )
+        return Reply([completion], usage)
