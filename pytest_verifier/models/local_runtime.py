@@ -1,0 +1,55 @@
+"""Runs a converted FLAN-T5 on the CPU."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+from tokenizers import Tokenizer
+
+from pytest_verifier.models.local_weights import TOKENIZER, converted
+
+_WORD_START = "\u2581"
+
+
+class Runtime:
+    def __init__(self, source: str | Path, fingerprint: str) -> None:
+        folder = converted(source, fingerprint)
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+        # int8 is faster, but changes verdicts.
+        self._translator = ctranslate2.Translator(str(folder), compute_type="float32")
+        self._unknown = self._tokenizer.token_to_id("<unk>")
+        self._yes, self._no = (
+            [self._tokenizer.token_to_id(_WORD_START + each) for each in (word, word.title())]
+            for word in ("yes", "no")
+        )
+
+    def tokenize(self, text: str) -> list[str]:
+        return list(self._tokenizer.encode(text).tokens)
+
+    def unknown_share(self, text: str) -> float:
+        """The share of the text's letters that the vocabulary lacks."""
+        encoding = self._tokenizer.encode(text)
+        unknown = sum(
+            sum(map(str.isalpha, text[start:end]))
+            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
+            if token == self._unknown
+        )
+        return unknown / max(1, sum(map(str.isalpha, text)))
+
+    def yes_and_no(self, tokens: list[str]) -> tuple[float, float]:
+        """The probabilities of the two answers as the reply's first token."""
+        (result,) = self._translator.translate_batch(
+            [tokens],
+            beam_size=1,
+            max_decoding_length=1,
+            return_logits_vocab=True,
+            max_input_length=0,  # The default cuts long input without a word.
+        )
+        logits = np.array(result.logits[0][0], dtype=np.float64).ravel()
+        weights = np.exp(logits - logits.max())
+        weights /= weights.sum()
+        return float(weights[self._yes].sum()), float(weights[self._no].sum())
