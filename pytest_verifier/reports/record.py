@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pytest_verifier.scoring.baseline import BaselineChange
+from pytest_verifier.scoring.branches import BranchRanking
+from pytest_verifier.scoring.calibration import Calibration
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
 
@@ -65,7 +67,10 @@ class RunRecord:
     """The commits of merged records that disagree; `commit` is then None."""
     tests: tuple[TestRecord, ...] = ()
     baseline: BaselineChange | None = None
+    branches: BranchRanking | None = None
+    calibration: Calibration | None = None
 
     @property
     def usage(self) -> Usage:
-        return sum((test.usage for test in self.tests), Usage())
+        parts = (*self.tests, self.branches, self.calibration)
+        return sum((part.usage for part in parts if part), Usage())

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -20,6 +20,8 @@ from pytest_verifier.scoring.baseline import BaselineChange
 
 FORMAT = "pytest-verifier-run"
 _REMEDY = "Write one with `pytest --verifier-report FILE`."
+
+Part = TypeVar("Part")
 
 
 @cache
@@ -105,7 +107,16 @@ def merge_records(records: Iterable[RunRecord]) -> RunRecord:
             for test in shard.tests
         ),
         baseline=_merged_baseline(shards),
+        branches=_only([shard.branches for shard in shards], "ranking of branches"),
+        calibration=_only([shard.calibration for shard in shards], "calibration"),
     )
+
+
+def _only(parts: Sequence[Part | None], what: str) -> Part | None:
+    present = [part for part in parts if part is not None]
+    if len(present) > 1:
+        raise InputError(f"More than one record holds a {what}. Report on them one at a time.")
+    return present[0] if present else None
 
 
 def _merged_baseline(shards: Sequence[RunRecord]) -> BaselineChange | None:
