@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from pytest_verifier.errors import InputError, ModelUnavailable
@@ -15,6 +16,7 @@ from pytest_verifier.models.base import ModelSpec
 from pytest_verifier.models.providers import COMPATIBLE, REMOTE, Provider
 
 SERVER_KEY = "VERIFIER_API_KEY"
+ANALYST_SERVER_KEY = "VERIFIER_ANALYST_API_KEY"
 _VERTEX_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
 _FRAGMENT = 8
 """This many characters of a secret, in a row, give part of it away."""
@@ -25,6 +27,15 @@ def public_url(url: str) -> str:
     return re.sub(r"^(\w+://)?.*@", r"\1", url, flags=re.DOTALL).partition("?")[0]
 
 
+class _AnalystEnvironment(dict[str, str]):
+    pass
+
+
+def for_analyst(environ: Mapping[str, str]) -> Mapping[str, str]:
+    """The environment of an analyst, whose server must not be sent the other server's key."""
+    return _AnalystEnvironment(environ)
+
+
 class Endpoint:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
@@ -33,7 +44,9 @@ class Endpoint:
         given = spec.base_url or self.variable(self.provider.url_variable)
         self.is_default = not given
         self._parts = self._parse(given or self.provider.url)
-        self.key_variables = (SERVER_KEY,) if spec.base_url else self.provider.key_variables
+        analyst = isinstance(spec.environ, _AnalystEnvironment)
+        server_key = ANALYST_SERVER_KEY if analyst else SERVER_KEY
+        self.key_variables = (server_key,) if spec.base_url else self.provider.key_variables
 
     @property
     def url(self) -> str:

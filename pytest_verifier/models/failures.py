@@ -55,6 +55,7 @@ _UNKNOWN_MODEL = _any_of(
     "(invalid|unknown|not a valid) model",
     "supported api model names",
 )
+_BUSY = _any_of("overload", "busy", "high demand", "loading")
 _RETRY_DELAY = re.compile(r'retryDelay\W+([\d.]+)s"')
 
 
@@ -173,7 +174,8 @@ def explain(rejection: Rejection, spec: ModelSpec, endpoint: Endpoint) -> NoVerd
         )
     if rejection.is_overflow:
         return overflow(spec, f"{said}.", _number(_LIMIT, body), _number(_USED, body))
-    if status in (429, 503, 529):
+    busy = rejection.retry_after is not None or _BUSY.search(body)
+    if status in (429, 529) or (status == 503 and busy):
         return TransientFailure(
             f"{spec} is rate-limited or overloaded ({said}). Lower the concurrency setting, or "
             "try later.",

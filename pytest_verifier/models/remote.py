@@ -62,6 +62,7 @@ class RemoteModel(Model):
         self.provider = provider = endpoint.provider
         self.name = str(spec)
         self.context_tokens = provider.context_tokens
+        self.reply_tokens = self._length_limit(scoring=True)
         self.concurrency = provider.concurrency
         self.samples_per_call = provider.samples_per_call
         self.takes_images = provider.takes_images
@@ -110,6 +111,7 @@ class RemoteModel(Model):
         return Answer(read, reply.usage)
 
     async def analyse(self, question: Question) -> Analysis:
+        self.reply_tokens = self._length_limit(scoring=False)
         reply = await self._generate(write_prompt(question, scoring=False), 1, scoring=False)
         return Analysis(self._read(read_analysis, reply.completions[0]), reply.usage)
 
@@ -138,17 +140,17 @@ class RemoteModel(Model):
         if len(outcome.completions) < sent.get("n", 1):
             self.samples_per_call = 1
         if self.provider.self_hosted:
-            self._check_nothing_was_cut(prompt, outcome, self._reply_tokens(scoring))
+            self._check_nothing_was_cut(prompt, outcome, self._length_limit(scoring))
         return outcome
 
-    def _reply_tokens(self, scoring: bool) -> int:
+    def _length_limit(self, scoring: bool) -> int:
         quick = scoring and not self.spec.sampled
         default = self.provider.reply_tokens if quick else self.provider.thinking_tokens
         return self.spec.max_tokens or default
 
     def _parameters(self, samples: int, scoring: bool) -> Parameters:
         parameters = {**self.provider.parameters}
-        parameters[self._length_parameter] = self._reply_tokens(scoring)
+        parameters[self._length_parameter] = self._length_limit(scoring)
         if self.provider.cache_breakpoints:
             # The wire format fills these in, or leaves them out of a short prompt.
             parameters |= {"prompt_cache_options": {"mode": "explicit"}, "prompt_cache_key": ""}
@@ -215,8 +217,7 @@ class RemoteModel(Model):
         except TimeoutError:
             return TransientFailure(
                 f"{self.name} did not reply within {self.spec.timeout:g} s. Raise the timeout "
-                "setting, or lower concurrency.",
-                overloaded=True,
+                "setting, or lower concurrency."
             )
         except Unreachable as error:
             cause = self.endpoint.scrub(str(error.args[0]) or type(error.args[0]).__name__)
