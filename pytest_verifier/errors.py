@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
 
 class VerifierError(Exception):
     """The base of our errors. None of them says anything about an output's quality."""
+
+    usage: Any = None
+    """The `Usage` of the call that ended in this error, if it reached the engine."""
 
 
 class InputError(VerifierError, ValueError):

@@ -123,6 +123,11 @@ class Settings:
     origins: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     """The spelling that set each setting which is not at its default."""
 
+    @property
+    def has_own_threshold(self) -> bool:
+        """The threshold was given in code, for these very calls, and not for the project."""
+        return self.origins.get("threshold", "").endswith("=...)")
+
     def overlaid(self, layer: Layer) -> Settings:
         """These settings, with the layer's on top. None and empty text mean "not given"."""
         given = {

@@ -65,6 +65,8 @@ class Model(ABC):
     """Shown in reports, and part of every stored reading's key."""
     context_tokens: int = 100_000
     """The room for evidence and criterion, less the prompt's own words and the reply."""
+    reply_tokens: int = 4096
+    """The most that one sample can generate; a cost limit reserves this much."""
     concurrency: int = 64
     samples_per_call: int = 1
     """May drop to 1 at run time, where a server turns out to refuse more."""
@@ -76,6 +78,8 @@ class Model(ABC):
     priced_as: tuple[str, str] | None = None
     """The provider id and model name in genai-prices."""
     free: bool = False
+    stored: bool = True
+    """Off for a model whose `identity` does not determine its readings, such as a fake."""
 
     def identity(self) -> str:
         """All that determines a reading besides the question, prompt wording included."""

@@ -1,0 +1,154 @@
+"""Every request to one model passes here, to be throttled, retried, budgeted and counted."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from pytest_verifier.engine.budget import Budget
+from pytest_verifier.engine.prices import highest_price, price
+from pytest_verifier.engine.throttle import Throttle
+from pytest_verifier.errors import (
+    ContextOverflow,
+    InputError,
+    ModelUnavailable,
+    NoVerdict,
+    TransientFailure,
+    VerifierError,
+)
+from pytest_verifier.models.base import Analysis, Answer, Model
+from pytest_verifier.scoring.results import Usage
+
+ATTEMPTS = 12
+"""While the server answers other requests, or says that it is only busy."""
+SILENT_ATTEMPTS = 6
+"""While it answers nothing."""
+ATTEMPTS_AFTER_GIVING_UP = 2
+JOBS_LOST_BEFORE_STOPPING = 3
+"""One input that crashes a server must not end the run; several in a row mean that it is gone."""
+FIRST_PAUSE = 0.2
+LONGEST_PAUSE = 20.0
+LONGEST_RETRY_AFTER = 120.0
+
+Reply = TypeVar("Reply", Answer, Analysis)
+_jitter = random.Random()
+
+
+@dataclass
+class Tab:
+    """What one job has used."""
+
+    priority: int
+    usage: Usage = field(default_factory=Usage)
+    keys: set[str] = field(default_factory=set)
+    """The questions that it took from the store or added to it."""
+
+
+class Channel:
+    def __init__(
+        self, model: Model, concurrency: int | None, timeout: float, budget: Budget | None
+    ) -> None:
+        self.model = model
+        self._throttle = Throttle(concurrency or model.concurrency)
+        self._timeout = timeout
+        self._budget = budget
+        self._answers = 0
+        self._jobs_lost: set[int] = set()
+        self._unavailable: str | None = None
+
+    async def send(
+        self, request: Callable[[], Awaitable[Reply]], tab: Tab, tokens: int, samples: int = 1
+    ) -> Reply:
+        """Send the request, of about `tokens` tokens of evidence, until it is answered."""
+        clock = asyncio.get_running_loop().time
+        attempts = silent_attempts = 0
+        silent_seconds = 0.0
+        while True:
+            async with self._throttle.slot(tab.priority) as slowdowns:
+                answers, sent = self._answers, clock()
+                try:
+                    return await self._send_once(request, tab, tokens, samples)
+                except TransientFailure as error:
+                    failure = error
+                attempts += 1
+                waited = clock() - sent
+                if failure.overloaded or waited >= self._timeout:
+                    self._throttle.slow_down(slowdowns)
+                silent_attempts += not failure.overloaded
+                silent_seconds += waited
+                if self._answers == answers and self._is_silent(silent_attempts, silent_seconds):
+                    raise self._give_up(failure, tab)
+                if attempts >= ATTEMPTS or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+                    raise self._give_up(failure, tab)
+                # Pausing inside the slot keeps others from filling it with more failures.
+                await asyncio.sleep(_pause(attempts, failure.retry_after))
+                if self._answers > answers:
+                    silent_attempts, silent_seconds = 0, 0.0
+
+    def _is_silent(self, attempts: int, seconds: float) -> bool:
+        allowed = ATTEMPTS_AFTER_GIVING_UP if self._jobs_lost else SILENT_ATTEMPTS
+        # Two whole timeouts are enough, unless they are so short that more cost little.
+        return attempts >= allowed or seconds >= max(2 * self._timeout, 60)
+
+    def _give_up(self, failure: TransientFailure, tab: Tab) -> NoVerdict:
+        message = f"{failure} Retries did not help."
+        if (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
+            message = f"{failure} The server asks for a wait of minutes or more; run again later."
+        self._jobs_lost.add(tab.priority)
+        if len(self._jobs_lost) >= JOBS_LOST_BEFORE_STOPPING:
+            self._unavailable = self._unavailable or message
+        return NoVerdict(message)
+
+    async def _send_once(
+        self, request: Callable[[], Awaitable[Reply]], tab: Tab, tokens: int, samples: int
+    ) -> Reply:
+        if self._unavailable:
+            raise ModelUnavailable(self._unavailable)
+        reserved = await self._reserve(tokens, samples)
+        # A request that breaks off may still be billed, so by default its reservation stays spent.
+        cost, counts_as_call = reserved, True
+        try:
+            reply = await request()
+        except VerifierError as error:
+            if isinstance(error, ModelUnavailable):
+                self._unavailable = self._unavailable or str(error)
+            overloaded = isinstance(error, TransientFailure) and error.overloaded
+            if overloaded or isinstance(error, ContextOverflow | ModelUnavailable):
+                cost, counts_as_call = 0.0, False
+            raise
+        except Exception as error:
+            raise NoVerdict(f"{self.model.name} raised {type(error).__name__}: {error}") from error
+        else:
+            generated = len(reply.samples) if isinstance(reply, Answer) else 1
+            # A server that reports no tokens has not made the call free.
+            known = self.model.free or reply.usage.input_tokens
+            paid = price(self.model, reply.usage) if known else None
+            tab.usage += replace(reply.usage, calls=1, samples=generated, cost=paid)
+            cost = reserved if paid is None else paid
+            self._answers += 1
+            self._jobs_lost.clear()
+            self._throttle.speed_up()
+            return reply
+        finally:
+            if self._budget:
+                self._budget.settle(reserved, cost, counts_as_call=counts_as_call)
+
+    async def _reserve(self, tokens: int, samples: int) -> float:
+        if self._budget is None:
+            return 0.0
+        cost = 0.0 if self._budget.max_cost is None else highest_price(self.model, tokens, samples)
+        if cost is None:
+            raise InputError(
+                f"max_cost cannot be held, because {self.model.name} has no known price. "
+                "Set max_calls instead."
+            )
+        await self._budget.reserve(cost)
+        return cost
+
+
+def _pause(attempts: int, retry_after: float | None) -> float:
+    backoff = min(FIRST_PAUSE * 2.0 ** (attempts - 1), LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
+    return max(backoff, retry_after or 0)

@@ -1,0 +1,242 @@
+"""Turns a call's arguments into a job: reads and masks the inputs, and resolves the settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, get_args
+
+from pytest_verifier.engine.jobs import CompareGoal, Goal, Job, ProgressGoal, RankGoal, ScoreGoal
+from pytest_verifier.engine.options import Options, ProgressOptions, RankOptions, ScoreOptions
+from pytest_verifier.engine.rubrics import load_rubric
+from pytest_verifier.engine.runtime import Runtime
+from pytest_verifier.errors import InputError, suggestion
+from pytest_verifier.evidence.masking import Masker
+from pytest_verifier.evidence.reading import read
+from pytest_verifier.evidence.transcript import Step, Transcript
+from pytest_verifier.scoring.plan import Policy
+from pytest_verifier.scoring.progress import spread
+from pytest_verifier.scoring.results import Method, Strategy
+from pytest_verifier.scoring.rubric import Criterion, Rubric
+from pytest_verifier.settings import DEFINITIONS, Settings, from_arguments
+
+DEFAULT_CHECKPOINTS = 12
+PROGRESS_RUBRIC = Rubric(
+    "progress",
+    [
+        Criterion(
+            "progress",
+            "If the work stopped here, would the task's checks pass? Score high only where the "
+            "steps so far show the required result in place. Plans, intentions and claims count "
+            "for nothing; parts of the result that are shown to work count in proportion.",
+        )
+    ],
+    needs=["task"],
+)
+
+
+@dataclass(frozen=True)
+class Intake:
+    runtime: Runtime
+    settings: Settings
+    folders: Sequence[Path] = ()
+    """Where a relative rubric path is looked for, before the project's root."""
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Paths that differ from machine to machine, and the names that stand for them."""
+
+    def score(self, output: object, options: Mapping[str, Any], goal: ScoreGoal) -> Job:
+        call = _Call(self, "score", ScoreOptions, options)
+        job = call.job(goal, [call.read(output, options.get("output_images"))])
+        # With no line to clear, the value may be compared with anything.
+        precise = not goal.gated and not call.settings.has_own_threshold
+        return replace(job, policy=replace(job.policy, precise=precise))
+
+    def compare(self, a: object, b: object, options: Mapping[str, Any]) -> Job:
+        call = _Call(self, "compare", Options, options)
+        return call.job(CompareGoal(), call.read_each({0: a, 1: b}))
+
+    def rank(self, candidates: object, options: Mapping[str, Any]) -> Job:
+        call = _Call(self, "rank", RankOptions, options)
+        if isinstance(candidates, list | tuple):
+            candidates = dict(enumerate(candidates))
+        if not isinstance(candidates, Mapping) or not all(
+            isinstance(key, int | str) for key in candidates
+        ):
+            raise InputError("rank() takes a list of candidates, or a dict of them by name.")
+        strategy = options.get("strategy", "ppt")
+        if strategy not in get_args(Strategy):
+            advice = suggestion(str(strategy), get_args(Strategy))
+            raise InputError(f"There is no strategy {strategy!r}. {advice}")
+        goal = RankGoal(
+            tuple(candidates), strategy, call.count("pivots", 2), options.get("seed", 0)
+        )
+        return call.job(goal, call.read_each(candidates))
+
+    def progress(self, run: object, options: Mapping[str, Any]) -> Job:
+        call = _Call(self, "progress", ProgressOptions, options)
+        if isinstance(run, list | tuple) and all(isinstance(step, str) for step in run):
+            run = Transcript("steps", tuple(Step("assistant", text) for text in run)) if run else ""
+        whole = call.read(run, options.get("output_images"))
+        acted = [
+            number
+            for number, step in enumerate(whole.steps, 1)
+            if step.role == "assistant" and (step.text or step.calls or step.images)
+        ]
+        if not acted:
+            raise InputError("The run has no step of the agent's; pass a transcript or a list.")
+        # What follows the agent's last step, such as a tool's output, belongs to the ending.
+        ends = [
+            *spread(acted, call.count("checkpoints", DEFAULT_CHECKPOINTS))[:-1],
+            len(whole.steps),
+        ]
+        job = call.job(ProgressGoal(tuple(ends)), [whole.prefix(end) for end in ends], True)
+        return replace(job, policy=replace(job.policy, threshold=0.0, precise=True))
+
+    def step(self, run: Transcript, options: Mapping[str, Any]) -> Job:
+        """The job that scores a live run as it stands."""
+        call = _Call(self, "tracker", Options, options)
+        job = call.job(ScoreGoal(unfinished=True), [run], True)
+        precise = not call.settings.has_own_threshold
+        return replace(job, policy=replace(job.policy, precise=precise))
+
+    @property
+    def masker(self) -> Masker:
+        masker = self.runtime.masker
+        return masker.with_aliases(self.aliases) if self.aliases else masker
+
+    def read(self, source: object, images: Any, masker: Masker) -> Transcript:
+        return masker.transcript(read(source, images=images, readers=[self.runtime.hooks.read]))
+
+
+class _Call:
+    def __init__(self, intake: Intake, name: str, known: type, options: Mapping[str, Any]) -> None:
+        for key in options.keys() - known.__annotations__.keys():
+            advice = suggestion(key, known.__annotations__)
+            if key in DEFINITIONS:
+                advice = "It holds for a whole run; set it there, or on Verifier()."
+            raise InputError(f"{name}() takes no {key!r}. {advice}")
+        given = {key: value for key, value in options.items() if key in DEFINITIONS}
+        self.settings = intake.settings.overlaid(from_arguments(given, name))
+        self._intake = intake
+        self._options = options
+        self._masker = intake.masker
+
+    def count(self, option: str, default: int) -> int:
+        value = self._options.get(option, default)
+        if not isinstance(value, int) or value < 1:
+            raise InputError(f"{option} must be a whole number, at least 1, not {value!r}.")
+        return value
+
+    def read(self, source: object, images: Any = None) -> Transcript:
+        return self._intake.read(source, images, self._masker)
+
+    def read_each(self, outputs: Mapping[Any, object]) -> list[Transcript]:
+        images = self._options.get("output_images") or {}
+        images = (
+            dict(zip(outputs, images, strict=False)) if _same_count(images, outputs) else images
+        )
+        if not isinstance(images, Mapping) or not images.keys() <= outputs.keys():
+            raise InputError(
+                "output_images needs one entry for each output, or a dict with the outputs' keys."
+            )
+        return [self.read(output, images.get(key)) for key, output in outputs.items()]
+
+    def job(self, goal: Goal, outputs: Sequence[Transcript], progress: bool = False) -> Job:
+        settings, runtime = self.settings, self._intake.runtime
+        model = runtime.model(settings)
+        task = self._options.get("task")
+        if task is None:
+            task = next((output.prompt for output in outputs if output.prompt), "")
+        given = {
+            "task": self.read(task, self._options.get("images")),
+            "context": self._optional("context"),
+            "reference": self._optional("reference"),
+        }
+        if progress and self._options.get("criteria") is None:
+            rubric = PROGRESS_RUBRIC
+        else:
+            rubric = self._rubric(settings.criteria or _default_rubric(given, outputs))
+        for need in rubric.needs if outputs else ():
+            if not _has_content(given[need]):
+                raise InputError(
+                    f"The rubric {rubric.name!r} judges against the {need}, and none was given. "
+                    f"Pass {need}=... (--{need} on the command line)."
+                )
+        assert given["task"]
+        return Job(
+            goal=goal,
+            name=self._masker.text(str(self._options.get("name", ""))),
+            model=model,
+            analyst=runtime.model(settings, analyst=True) if settings.analyst else None,
+            method=_method(settings),
+            timeout=settings.timeout,
+            context_tokens=settings.context_tokens,
+            granularity=settings.granularity,
+            rubric=rubric,
+            policy=Policy(
+                threshold=settings.threshold,
+                repeats=settings.repeats,
+                adaptive=settings.adaptive,
+                strict=settings.strict,
+                sampled=settings.method == "sampled",
+            ),
+            task=given["task"],
+            outputs=tuple(outputs),
+            context=given["context"],
+            reference=given["reference"],
+        )
+
+    def _optional(self, option: str) -> Transcript | None:
+        source = self._options.get(option)
+        if isinstance(source, list | tuple) and source and all(map(_is_document, source)):
+            documents = [self.read(each) for each in source]
+            if all(document.format == "text" for document in documents):
+                source = "\n\n".join(step.text for each in documents for step in each.steps)
+            else:
+                source = Transcript("data", tuple(s for each in documents for s in each.steps))
+        return None if source is None else self.read(source)
+
+    def _rubric(self, criteria: object) -> Rubric:
+        project, mask = self._intake.runtime.project, self._masker.text
+        rubric = load_rubric(criteria, *self._intake.folders, project.root, read=project.read)
+        masked = [
+            replace(each, name=mask(each.name), description=mask(each.description))
+            for each in rubric.criteria
+        ]
+        note = mask(rubric.note)
+        unchanged = tuple(masked) == rubric.criteria and note == rubric.note
+        return rubric if unchanged else replace(rubric, criteria=masked, note=note)
+
+
+def _is_document(source: object) -> bool:
+    return isinstance(source, str | Path)
+
+
+def _same_count(images: object, outputs: Mapping[Any, object]) -> bool:
+    return isinstance(images, list | tuple) and len(images) == len(outputs)
+
+
+def _has_content(transcript: Transcript | None) -> bool:
+    steps = transcript.steps if transcript else ()
+    return any(step.text.strip() or step.calls or step.images for step in steps)
+
+
+def _default_rubric(given: Mapping[str, Transcript | None], outputs: Sequence[Transcript]) -> str:
+    if given["reference"]:
+        return "correct"
+    if given["context"]:
+        return "grounded"
+    used_tools = any(step.calls for output in outputs for step in output.steps)
+    return "coding-agent" if used_tools else "instructions"
+
+
+def _method(settings: Settings) -> Method:
+    if settings.method == "sampled":
+        if settings.analyst:
+            raise InputError(
+                "An analyst is for a model with logprobs, and method = sampled for one without. "
+                "Remove one of the two settings."
+            )
+        return "sampled"
+    return "two-stage" if settings.analyst else "logprobs"
