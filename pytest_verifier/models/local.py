@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 DEFAULT = "google/flan-t5-base"
 LONGEST_PROMPT = 2048
 """In tokens. Attention's time and memory grow with the square of the length."""
+REFITTED_PROMPT = 1400
+"""A refit gets one try, and this vocabulary's token counts are hard to estimate."""
 MOST_UNKNOWN_LETTERS = 0.2
 
 
@@ -34,6 +36,7 @@ class LocalModel(Model):
     # The engine may pass on far more than one prompt holds, since sources are searched.
     context_tokens = 32_000
     reply_tokens = 1
+    granularity = 2
     concurrency = 1
     deterministic = True
     judges_pairs = False
@@ -89,7 +92,7 @@ class LocalModel(Model):
             raise ContextOverflow(
                 f"The question takes {longest} tokens, and {self.name} reads {LONGEST_PROMPT}. "
                 "Shorten the task or the output, or use a larger model.",
-                limit=LONGEST_PROMPT,
+                limit=REFITTED_PROMPT,
                 used=longest,
             )
         readings = [self._read(runtime, probe, tokens) for probe, tokens in prompts.items()]
@@ -98,7 +101,7 @@ class LocalModel(Model):
             Usage(input_tokens=sum(map(len, prompts.values())), output_tokens=len(prompts)),
         )
 
-    def _read(self, runtime: Runtime, probe: Probe, tokens: list[str]) -> Reading:
+    def _read(self, runtime: Runtime, probe: Probe, tokens: tuple[str, ...]) -> Reading:
         yes, no = runtime.yes_and_no(tokens)
         # Not `Unreadable`: asking a deterministic model again would change nothing.
         if not yes + no >= MINIMUM_COVERAGE:

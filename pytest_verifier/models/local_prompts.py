@@ -10,8 +10,8 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from pytest_verifier.models.base import Question
 
@@ -30,19 +30,31 @@ ALREADY_MATCHED = 0.3
 Tokenize = Callable[[str], Sequence[str]]
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
-_SUPPORT = re.compile(
+_CRITERION_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+_SOURCE = (
+    r"(?:the |its )?(?:\w+ )?"
+    r"(?:(?P<reference>reference)|context|doc(?:ument)?s?|sources?|articles?|passages?|logs?)\b"
+)
+# "Sticks to the context", "Is every claim supported by the documents?"
+_DEMANDS_SUPPORT = re.compile(
     r"\b(?:(?:supported|backed|backed up|borne out|entailed) by|(?:grounded|stated|found) in"
     r"|(?:consistent|agrees?) with|(?:faithful|true|sticks?|keeps?) to|(?:follows?|comes?) from"
-    r"|based (?:only )?on|match(?:es)?) (?:the |its )?(?:\w+ )?"
-    r"(?:(?P<reference>reference)|context|doc(?:ument)?s?|sources?|articles?|passages?|logs?)"
-    r"(?: answer| text)?\W*$",
+    rf"|based (?:only )?on|match(?:es)?) {_SOURCE}(?: answer| text)?\W*$",
     re.IGNORECASE,
 )
-# With these, support is denied, or is a condition or only one demand among several.
-_NOT_SIMPLY_SUPPORT = re.compile(
-    r"\b(?:no|not|nothing|none|never|cannot|without|if|when|whether|unless|and|but|or|tone|style"
-    r"|format|language|avoids?|fails?)\b|n['\u2019]t\b",
+# "Find each claim in the context. Score high if the context states every claim."
+_INSTRUCTS_A_CHECK = re.compile(
+    r"(?:Find|Compare|Check)\b[^.]{0,80}\b(?:claim|fact|number|answer)s?\b[^.]{0,80}"
+    rf"\b(?:in|with|against) {_SOURCE}[^.]*\. Score high if (?P<condition>[^.]*)",
     re.IGNORECASE,
+)
+_AGREEMENT = re.compile(r"\b(?:states|agrees?|same|source|support(?:s|ed))\b", re.IGNORECASE)
+_DENIAL = re.compile(
+    r"\b(?:no|not|nothing|none|never|cannot|without|avoids?|fails?)\b|n['\u2019]t\b", re.IGNORECASE
+)
+# With these, support is a condition, or one demand among several, or not about facts.
+_MORE_THAN_SUPPORT = re.compile(
+    r"\b(?:if|when|whether|unless|and|but|or|tone|style|format|language)\b", re.IGNORECASE
 )
 _STARTS_WITH_VERB = re.compile(r"(?!This|Its)(?:\w+s|Never|Only|Can|Did)\b", re.IGNORECASE)
 
@@ -56,37 +68,48 @@ class Probe(NamedTuple):
 
 
 def probes(question: Question, tokenize: Tokenize) -> list[Probe]:
-    source = _source_of_support(question)
-    claims = _claims(question.case.outputs[0].text) if source else []
-    if not source or not claims:
+    case, output = question.case, question.case.outputs[0].text
+    source = source_of_support(question.criterion)
+    # A bare "Yes." or "30 days" claims nothing without the task, which a plain question shows.
+    if source is None or len(output.split()) < SHORTEST_CLAIM:
         return [_plain(question, tokenize)]
-    name, text = source
-    index = SentenceIndex(text, tokenize)
-    checks = []
-    for claim in claims:
-        premise = index.nearest(claim, PREMISE_TOKENS)
-        checks.append(
-            Probe(
-                f"Premise: {premise}\nHypothesis: {claim}\n"
-                "Does the premise entail the hypothesis? Answer yes or no.",
-                f'The least supported sentence is "{claim}" It was checked against '
-                f"{'the' if index.fits(PREMISE_TOKENS) else 'the nearest part of the'} {name}: "
-                f'"{premise}"',
-            )
-        )
-    return checks
+    if source == "reference" and case.reference:
+        # A reference is often a bare value too.
+        task = SentenceIndex(case.task.text, tokenize).nearest(output, PREMISE_TOKENS)
+        lead = f"Question: {task} Reference answer: " if task else ""
+        return list(_entailments(output, "reference", case.reference.text, lead, tokenize))
+    if case.context:
+        return list(_entailments(output, "context", case.context.text, "", tokenize))
+    return [_plain(question, tokenize)]
 
 
-def _source_of_support(question: Question) -> tuple[str, str] | None:
-    """The name and text of the source, if the criterion opens by asking for its support."""
-    demand = " ".join(re.split(r"(?<=[.!?])\s", question.criterion.strip(), maxsplit=1)[0].split())
-    found = _SUPPORT.search(demand)
-    if not found or _NOT_SIMPLY_SUPPORT.search(demand):
+def source_of_support(criterion: str) -> Literal["context", "reference"] | None:
+    """The source whose support a criterion asks for. In doubt, None."""
+    text = " ".join(criterion.split())
+    first = _CRITERION_SENTENCE_END.split(text, maxsplit=1)[0]
+    if found := _INSTRUCTS_A_CHECK.match(text):
+        asks = _AGREEMENT.search(found["condition"]) and not _DENIAL.search(found["condition"])
+    else:
+        found = _DEMANDS_SUPPORT.search(first)
+        asks = not (_DENIAL.search(first) or _MORE_THAN_SUPPORT.search(first))
+    if not (found and asks):
         return None
-    case = question.case
-    if found["reference"] and case.reference:
-        return "reference", case.reference.text
-    return ("context", case.context.text) if case.context else None
+    return "reference" if found["reference"] else "context"
+
+
+def _entailments(
+    output: str, name: str, source: str, lead: str, tokenize: Tokenize
+) -> Iterator[Probe]:
+    index = SentenceIndex(source, tokenize)
+    part = name if index.fits(PREMISE_TOKENS) else f"nearest part of the {name}"
+    for claim in _claims(output):
+        premise = index.nearest(claim, PREMISE_TOKENS)
+        yield Probe(
+            f"Premise: {lead}{premise}\nHypothesis: {claim}\n"
+            "Does the premise entail the hypothesis? Answer yes or no.",
+            # Reports shorten an analysis from its start, so the finding comes last.
+            f'The {part} reads "{premise}" The sentence that it supports least is "{claim}"',
+        )
 
 
 def _plain(question: Question, tokenize: Tokenize) -> Probe:
@@ -108,7 +131,7 @@ def _plain(question: Question, tokenize: Tokenize) -> Probe:
 
 
 def _as_question(criterion: str) -> str:
-    first, *guidance = re.split(r"(?<=[.!?]) ", " ".join(criterion.split()), maxsplit=1)
+    first, *guidance = _CRITERION_SENTENCE_END.split(" ".join(criterion.split()), maxsplit=1)
     if not first.endswith("?"):
         subject = "the response " if _STARTS_WITH_VERB.match(first) else ""
         first = f"Is it true that {subject}{first[0].lower()}{first[1:].rstrip('.!')}?"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from pathlib import Path
 
 import ctranslate2
@@ -21,14 +22,16 @@ class Runtime:
         self._tokenizer.no_padding()
         # int8 is faster, but changes verdicts.
         self._translator = ctranslate2.Translator(str(folder), compute_type="float32")
+        # Criteria that ask for the same support, and outputs that share a sentence, ask once.
+        self.yes_and_no = lru_cache(maxsize=1024)(self._yes_and_no)
         self._unknown = self._tokenizer.token_to_id("<unk>")
         self._yes, self._no = (
             [self._tokenizer.token_to_id(_WORD_START + each) for each in (word, word.title())]
             for word in ("yes", "no")
         )
 
-    def tokenize(self, text: str) -> list[str]:
-        return list(self._tokenizer.encode(text).tokens)
+    def tokenize(self, text: str) -> tuple[str, ...]:
+        return tuple(self._tokenizer.encode(text).tokens)
 
     def unknown_share(self, text: str) -> float:
         """The share of the text's letters that the vocabulary lacks."""
@@ -40,10 +43,10 @@ class Runtime:
         )
         return unknown / max(1, sum(map(str.isalpha, text)))
 
-    def yes_and_no(self, tokens: list[str]) -> tuple[float, float]:
+    def _yes_and_no(self, tokens: tuple[str, ...]) -> tuple[float, float]:
         """The probabilities of the two answers as the reply's first token."""
         (result,) = self._translator.translate_batch(
-            [tokens],
+            [list(tokens)],
             beam_size=1,
             max_decoding_length=1,
             return_logits_vocab=True,
