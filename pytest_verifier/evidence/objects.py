@@ -20,6 +20,7 @@ from pytest_verifier.evidence.transcript import Image
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _SCALARS = (int, float, bool, type(None))
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 _ITEM_SIZE = 8
 """What a value counts towards the size limit, besides its characters."""
 
@@ -39,7 +40,10 @@ def to_json(data: Any, images: list[Image] | None = None) -> str:
             images.append(value)
         return "[image]"
 
-    return json.dumps(data, ensure_ascii=False, check_circular=False, default=spell)
+    try:
+        return _encode(data)
+    except TypeError:
+        return json.dumps(data, ensure_ascii=False, default=spell)
 
 
 class _Walk:
@@ -143,17 +147,34 @@ def _refuse_unfinished(value: object) -> None:
 
 def _run_of(value: Any) -> Any:
     """The messages of a framework's result, which also holds agents, clients and keys."""
-    if callable(getattr(type(value), "all_messages", None)):  # pydantic-ai
+    kind = type(value)
+    if callable(getattr(kind, "all_messages", None)):  # pydantic-ai
         return {
             "messages": value.all_messages(),
             "structured_response": _structured(value, "output"),
         }
-    if callable(getattr(type(value), "to_input_list", None)):  # OpenAI Agents SDK
+    if callable(getattr(kind, "to_input_list", None)):  # OpenAI Agents SDK
         if getattr(value, "is_complete", True) is False:
             raise InputError("The run is still streaming. Read its events to the end first.")
         answer = _structured(value, "final_output")
         return {"input": value.to_input_list(), "structured_response": answer}
+    for method in ("to_input_item", "get_history"):  # an Agents SDK item, a google-genai chat
+        if callable(getattr(kind, method, None)):
+            return getattr(value, method)()
+    if kind.__module__.startswith("opentelemetry.") and hasattr(kind, "to_json"):
+        return json.loads(value.to_json())
+    if kind.__module__.startswith(("claude_agent_sdk.", "claude_code_sdk.")):
+        return _claude_event(value)
     return None
+
+
+def _claude_event(value: object) -> dict[str, Any]:
+    """The Agent SDK tells its messages and blocks apart by class alone."""
+    name, fields = type(value).__name__, getattr(value, "__dict__", {})
+    kind = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", re.sub("(Message|Block)$", "", name)).lower()
+    if name in ("UserMessage", "AssistantMessage"):
+        return {**fields, "type": kind, "message": {"content": fields.get("content")}}
+    return {**fields, "type": kind}
 
 
 def _structured(result: object, name: str) -> object:

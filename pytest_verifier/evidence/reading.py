@@ -59,7 +59,7 @@ def _read(source: object, readers: tuple[Reader, ...]) -> Transcript:
 
     from pytest_verifier.evidence.objects import plain
 
-    return _from_hooks(source, readers) or _read_data(plain(source), from_file=False)
+    return _from_hooks(source, readers) or _read_data(plain(source))
 
 
 def _read_file(content: bytes, path: PurePath, readers: tuple[Reader, ...]) -> Transcript:
@@ -74,7 +74,7 @@ def _read_file(content: bytes, path: PurePath, readers: tuple[Reader, ...]) -> T
         return _text(text)
     del text
     data = records.values[0] if len(records.values) == 1 else records.values
-    transcript = _from_hooks(data, readers) or _read_data(data, from_file=True)
+    transcript = _from_hooks(data, readers) or _read_data(data)
     return replace(transcript, notes=records.notes + transcript.notes)
 
 
@@ -91,13 +91,16 @@ def _from_hooks(data: object, readers: tuple[Reader, ...]) -> Transcript | None:
     return None
 
 
-def _read_data(data: Any, from_file: bool) -> Transcript:
+def _read_data(data: Any) -> Transcript:
     from pytest_verifier.evidence.objects import to_json
+    from pytest_verifier.evidence.readers import read_run, without_outcomes
 
     if isinstance(data, str):
         return _text(data)
+    if run := read_run(data):
+        return run
     images: list[Image] = []
-    text = tidy(to_json(data, images))
+    text = tidy(to_json(without_outcomes(data), images))
     return Transcript("data", (Step("assistant", text, images=tuple(images)),), notes=(_AS_DATA,))
 
 

@@ -161,8 +161,9 @@ class Layout:
         page.attach(step.images)
 
     def _write_call(self, page: _Page, call: ToolCall, limits: Limits, last: bool) -> None:
-        arguments = self._shorten(page, call.arguments, limits.text)
-        page.write(f'<call tool="{_name(call.name)}">{arguments}</call>')
+        if call.name or call.arguments:
+            arguments = self._shorten(page, call.arguments, limits.text)
+            page.write(f'<call tool="{_name(call.name)}">{arguments}</call>')
         if call.result is None and not call.failed and not call.images:
             return
         tag = "call_error" if call.failed else "call_result"

@@ -18,6 +18,7 @@ class Image:
 @dataclass(frozen=True, slots=True)
 class ToolCall:
     name: str
+    """Empty where the run recorded a result but not the call."""
     arguments: str
     result: str | None = None
     """None where the run recorded none."""
@@ -72,7 +73,7 @@ class Transcript:
 
     @property
     def calls(self) -> tuple[ToolCall, ...]:
-        return tuple(call for step in self.steps for call in step.calls)
+        return tuple(call for step in self.steps for call in step.calls if call.name)
 
     @property
     def images(self) -> tuple[Image, ...]:

@@ -1,0 +1,88 @@
+"""Tell a transcript's format by its content, and read it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pytest_verifier.errors import InputError
+from pytest_verifier.evidence.readers import (
+    atif,
+    claude_code,
+    codex,
+    gemini_cli,
+    openhands,
+    otel,
+    swe_agents,
+)
+from pytest_verifier.evidence.readers.conversations import note_unread, read_conversation
+from pytest_verifier.evidence.readers.fields import Record, records
+from pytest_verifier.evidence.readers.run import Run
+from pytest_verifier.evidence.transcript import Transcript
+
+_OF_AN_OBJECT = (atif.read_atif, swe_agents.read_swe_agent, swe_agents.read_mini)
+_OF_A_LOG = (
+    codex.read_rollout,
+    codex.read_exec,
+    gemini_cli.read_session,
+    gemini_cli.read_stream,
+    openhands.read_openhands,
+    otel.read_spans,
+    claude_code.read_claude_code,
+    swe_agents.read_mini_list,
+)
+_WRAPPERS = (
+    *("trajectory", "traj", "transcript", "history", "events", "conversation"),
+    *("chat_history", "values", "value"),
+)
+_BENCHMARK_FORMATS = ("atif", "openhands")
+"""Their wrappers hold only bookkeeping and labels."""
+_OUTCOMES = ("reward", "rewards", "reward_info", "resolved", "is_resolved", "verifier_result")
+
+
+def read_run(data: Any) -> Transcript | None:
+    """None where the data is no transcript."""
+    run = _find(data)
+    if run is None and type(data) is list and data:
+        runs = [_find(item) for item in data[:2]]
+        if len(data) == 1:
+            run = runs[0]
+        elif all(runs):
+            raise InputError(f"This holds {len(data):,} runs, not one. Pass them one at a time.")
+    if run is None:
+        return None
+    if not run.turns:
+        run.notes.append("The transcript holds no message and no tool call.")
+    return run.build()
+
+
+def without_outcomes(data: Any) -> Any:
+    """A run in a format that we do not know still keeps its label from the model."""
+    if type(data) is list and any(type(item) is dict for item in data[:1]):
+        return [without_outcomes(item) for item in data]
+    if type(data) is dict and any(name in data for name in ("trajectory", "traj", "transcript")):
+        return {name: value for name, value in data.items() if name not in _OUTCOMES}
+    return data
+
+
+def _find(data: Any) -> Run | None:
+    if type(data) is list:
+        return _read_log(records(data)) or read_conversation(data)
+    if type(data) is not dict:
+        return None
+    for read_object in _OF_AN_OBJECT:
+        if run := read_object(data):
+            return run
+    if run := _read_log([data]) or _read_log(records(data.get("messages"))):
+        return run
+    if run := read_conversation(data):
+        return run
+    for name in _WRAPPERS:
+        if run := _find(data.get(name)):
+            if run.format not in _BENCHMARK_FORMATS:
+                note_unread(run, data, name)
+            return run
+    return None
+
+
+def _read_log(lines: list[Record]) -> Run | None:
+    return next(filter(None, (read(lines) for read in _OF_A_LOG)), None) if lines else None
