@@ -6,7 +6,7 @@ import sys
 import textwrap
 from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.color import ColorSystem
 from rich.style import Style
 
@@ -49,9 +49,12 @@ class Canvas:
             self.lines.append("")
 
     def prose(self, text: str, style: str = "", indent: int = 0) -> None:
-        margin = " " * indent
-        for line in textwrap.wrap(self._clean(text), self.width - indent, break_on_hyphens=False):
-            self.lines.append(margin + self.paint(without_commands(line), style))
+        clean = without_commands(self._clean(text))
+        # Disarming a line that starts with two colons makes it one longer.
+        room = self.width - indent - ("::" in clean)
+        for line in textwrap.wrap(clean, room, break_on_hyphens=False):
+            for piece in chop_cells(line, room):  # Wide characters take two cells.
+                self.lines.append(" " * indent + self.paint(without_commands(piece), style))
 
     def fit(self, text: str, width: int) -> str:
         """Untrusted text as a cell of exactly this width."""

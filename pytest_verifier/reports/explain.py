@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pytest_verifier.reports import wording
+from pytest_verifier.reports.record import TestRecord
 from pytest_verifier.reports.text import beginning, one_line, printable
 from pytest_verifier.scoring.results import CriterionScore, Score
 
@@ -26,6 +27,12 @@ def explain_failure(score: Score) -> str:
     lines += [f"Note: {one_line(note)}" for note in wording.notes([score])]
     lines.append(one_line(wording.provenance(score)))
     return printable("\n".join(lines))
+
+
+def explain_test(test: TestRecord) -> str:
+    """Why a test did not pass."""
+    failed = (explain_failure(score) for score in test.scores if score.gated and not score.passed)
+    return test.message.strip() or next(failed, "No message was recorded.")
 
 
 def _heading(name: str, criterion: CriterionScore) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from junit_xml import TestCase, TestSuite, to_xml_report_string
 
 from pytest_verifier.reports import overview, wording
-from pytest_verifier.reports.explain import explain_failure
+from pytest_verifier.reports.explain import explain_test
 from pytest_verifier.reports.files import write_text
 from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, printable
@@ -31,8 +31,7 @@ def _case(test: TestRecord) -> Any:
         elapsed_sec=test.seconds,
         stdout=printable(_details(test)),
     )
-    failed = (explain_failure(score) for score in test.scores if score.gated and not score.passed)
-    message = printable(test.message).strip() or next(failed, overview.STATUS_WORDS[test.outcome])
+    message = printable(explain_test(test))
     headline = beginning(message.partition("\n")[0], 300)
     if test.outcome == "failed":
         case.add_failure_info(headline, message)
@@ -44,11 +43,7 @@ def _case(test: TestRecord) -> Any:
 
 
 def _details(test: TestRecord) -> str:
-    lines = [wording.repeated_runs(test.runs)] if test.runs else []
-    lines += map(wording.verdict, test.scores)
-    lines += map(wording.comparison_verdict, test.comparisons)
-    lines += map(wording.ranking_verdict, test.rankings)
-    lines += map(wording.progress_verdict, test.progress)
+    lines = [*map(wording.verdict, test.scores), *overview.findings(test)]
     lines += [f"Note: {note}" for note in wording.notes(overview.results(test))]
     return "\n".join(lines)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from pytest_verifier.reports import overview, wording
-from pytest_verifier.reports.explain import explain_failure
+from pytest_verifier.reports.explain import explain_test
 from pytest_verifier.reports.overview import Row
 from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, both_ends, one_line, printable
@@ -15,18 +16,18 @@ from pytest_verifier.scoring.baseline import BaselineChange
 LIMIT = 65_000
 """GitHub takes 65,536 characters; the rest is left for the poster's marker."""
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!@]|^[-+=]|(?<=\d)[.)](?= |$)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#!@]|^[-+=]")
+_LIST_NUMBER = re.compile(r"^(\d+)(?=[.)](?: |$))")
 # GitHub links these after it has undone any escapes, so only an invisible joiner stops it.
 _LINKED = re.compile(r"(?<=[@#])(?=\S)|(?<=\bgh-)(?=\d)|(?<=:)(?=//)|(?<=www)(?=\.)", re.IGNORECASE)
 _BACKTICKS = re.compile("`+")
-_HEADINGS = {"passed": "✅ Passed", "failed": "❌ Failed", "no-verdict": "⚠️ No verdict"}
 _ICONS = {"failed": "❌", "no-verdict": "⚠️", "error": "⚠️", "borderline": "🟡", "passed": "✅"}
 
 
 def text(untrusted: str) -> str:
     """One line of prose with no markup, link or mention. It is also safe in a table cell."""
     unlinked = _LINKED.sub("\u2060", printable(one_line(untrusted)))
-    return _MARKUP.sub(r"\\\g<0>", unlinked)
+    return _LIST_NUMBER.sub(r"\1\\", _MARKUP.sub(r"\\\g<0>", unlinked))
 
 
 def code(untrusted: str) -> str:
@@ -55,21 +56,22 @@ def _longer_than_any_in(content: str, least: int) -> str:
 
 def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
     """The verdict first and the cost last. Any of the caller's `problems` fails the gate."""
-    outcome = overview.outcome(record)
-    heading = _HEADINGS["failed" if problems and outcome == "passed" else outcome]
+    reasons = list(problems) or overview.problems(record)
+    if problems:
+        record = replace(record, exit_status=1)
     rows = overview.rows(record.tests)
     urgent = [row for row in rows if row.status in ("failed", "error", "borderline")]
     calm = [row for row in rows if row.status not in (*overview.BAD, "borderline")]
     failed = [t for t in overview.worst_first(record.tests) if t.outcome in ("failed", "error")]
-    reasons = list(problems) or overview.problems(record)
     # Each section has its own room, and together they stay under the limit.
     sections = [
-        f"## {heading}: {overview.tally_text(record.tests)}",
+        f"## {_ICONS.get(overview.headline(record).lower(), '⚠️')} {overview.heading(record)}",
         _within(3_000, [f"- **{text(beginning(each, 500).strip())}**" for each in reasons]),
+        _within(2_000, [f"- {text(each)}" for each in overview.run_findings(record)]),
         _grouped(3_000, "No verdict", overview.no_verdict_causes(record.tests)),
         _baseline(record.baseline) if record.baseline else "",
         _table(12_000, urgent),
-        _folded("Why they failed", _within(18_000, map(_why, failed[:50]), len(failed), "\n\n")),
+        _folded("Why they failed", _within(15_000, map(_why, failed[:50]), len(failed), "\n\n")),
         _grouped(3_000, "Note", overview.evidence_notes(record.tests)),
         _folded(wording.count(len(calm), "other result"), _table(12_000, calm), open=len(rows) < 9),
         _footer(record),
@@ -121,7 +123,7 @@ def _table(room: int, rows: Sequence[Row]) -> str:
 def _table_row(row: Row) -> str:
     test = row.test
     figures = ["", "", ""]
-    details = [wording.repeated_runs(test.runs)] if test.runs else []
+    details = []
     if row.measure:
         value, interval, score = row.measure
         figures = [
@@ -136,23 +138,19 @@ def _table_row(row: Row) -> str:
             details.append("Borderline.")
         if any(shown.omitted for shown in score.evidence):
             details.append("Evidence was cut.")
-    details += map(wording.comparison_verdict, test.comparisons)
-    details += map(wording.ranking_verdict, test.rankings)
-    details += map(wording.progress_verdict, test.progress)
+    details += overview.findings(test)
     result = f"{_ICONS.get(row.status, '')} {overview.STATUS_WORDS[row.status]}".strip()
     cells = [result, cell(_name(row.label)), *figures, text(beginning(" ".join(details), 250))]
     return f"| {' | '.join(cells)} |"
 
 
 def _why(test: TestRecord) -> str:
-    failed = (explain_failure(score) for score in test.scores if score.gated and not score.passed)
-    message = test.message or next(failed, "No message was recorded.")
-    return f"{code(_name(overview.label(test)))}\n\n{fence(both_ends(message, 2_000))}"
+    return f"{code(_name(overview.label(test)))}\n\n{fence(both_ends(explain_test(test), 2_000))}"
 
 
 def _baseline(baseline: BaselineChange) -> str:
     mark = "❌ " * baseline.failed
-    parts = [_within(3_000, [f"**{mark}Baseline.** {text(beginning(baseline.reason, 900))}"])]
+    parts = [_within(3_000, [f"{mark}{text(beginning(baseline.reason, 900))}"])]
     if baseline.falls:
         lines = [
             f"| {cell(_name(wording.fall_label(fall)))} | {fall.before:.2f} | {fall.after:.2f} "
@@ -168,9 +166,5 @@ def _baseline(baseline: BaselineChange) -> str:
 
 
 def _footer(record: RunRecord) -> str:
-    parts = [wording.spending(record.usage)]
-    if judges := overview.judges(record.tests):
-        parts.insert(0, f"Judged by {beginning(wording.some(judges, 3), 200)}")
-    if record.commit:
-        parts.append(f"commit {record.commit[:12]}")
-    return _within(1_500, [f"<sub>{text(' · '.join(parts))}</sub>"])
+    commit = f" Commit {record.commit[:12]}." if record.commit else ""
+    return _within(1_500, [f"<sub>{text(f'{overview.footer(record)}.{commit}')}</sub>"])

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from pytest_verifier.reports import wording
 from pytest_verifier.reports.record import RunRecord, TestRecord
-from pytest_verifier.reports.text import one_line
+from pytest_verifier.reports.text import beginning, one_line
 from pytest_verifier.scoring.results import Interval, Judged, Score
 
 Status = Literal[
@@ -78,6 +78,13 @@ def measures(test: TestRecord) -> list[Measure]:
     ]
 
 
+def titled_scores(test: TestRecord) -> Iterator[tuple[str, Score]]:
+    seen: Counter[str] = Counter()
+    for score in test.scores:
+        seen[score.name] += 1
+        yield (score.name or "Score") + f", run {seen[score.name]}" * bool(test.runs), score
+
+
 def rows(tests: Iterable[TestRecord]) -> list[Row]:
     """Failures first, and within each status the lowest score first."""
     return sorted(
@@ -125,7 +132,7 @@ def tally_text(tests: Sequence[TestRecord]) -> str:
     words = {**STATUS_WORDS, "no-verdict": "with no verdict", "error": "with an error"}
     words |= {"borderline": "passed but borderline", "xfailed": "failed as expected"}
     counts = [f"{number:,} {words[each]}" for each, number in tally(tests).items()]
-    return ", ".join(counts) or "no tests"
+    return ", ".join(counts)
 
 
 def no_verdict_causes(tests: Iterable[TestRecord]) -> dict[str, list[str]]:
@@ -151,8 +158,45 @@ def evidence_notes(tests: Iterable[TestRecord]) -> dict[str, list[str]]:
     return found
 
 
-def judges(tests: Iterable[TestRecord]) -> list[str]:
-    return list(dict.fromkeys(wording.judge(result) for test in tests for result in results(test)))
+def judges(record: RunRecord) -> list[str]:
+    judged = [result for test in record.tests for result in results(test)]
+    wholes = [whole for whole in (record.branches, record.calibration) if whole]
+    return list(dict.fromkeys([*map(wording.judge, judged), *map(wording.judge, wholes)]))
+
+
+def findings(test: TestRecord) -> list[str]:
+    """A sentence on each result that is no single score."""
+    return [
+        *([wording.repeated_runs(test.runs)] if test.runs else []),
+        *map(wording.comparison_verdict, test.comparisons),
+        *map(wording.ranking_verdict, test.rankings),
+        *map(wording.progress_verdict, test.progress),
+    ]
+
+
+def run_findings(record: RunRecord) -> list[str]:
+    """The same for a record of a command, which has no tests."""
+    found = []
+    if record.branches:
+        found += [wording.branches_verdict(record.branches), *wording.branch_notes(record.branches)]
+    if record.calibration:
+        found += [wording.calibration_verdict(record.calibration), *record.calibration.notes]
+    return found
+
+
+def tags(test: TestRecord) -> list[str]:
+    """What a test holds beyond the one score that stands for it."""
+    scores = len(measures(test))
+    candidates = {
+        f"{test.runs.passed} of {test.runs.count} runs" if test.runs else "": test.runs,
+        f"{scores} scores": scores > 1,
+        "borderline": test.outcome == "failed" and any(each.borderline for each in test.scores),
+        "comparison": test.comparisons,
+        "ranking": test.rankings,
+        "progress": test.progress,
+        "evidence cut": any(shown.omitted for each in results(test) for shown in each.evidence),
+    }
+    return [tag for tag, applies in candidates.items() if applies]
 
 
 def problems(record: RunRecord) -> list[str]:
@@ -170,7 +214,8 @@ def problems(record: RunRecord) -> list[str]:
 
 def _explained(record: RunRecord) -> bool:
     fell = record.baseline is not None and record.baseline.failed
-    return fell or any(test.outcome in BAD for test in record.tests)
+    none_good = record.branches is not None and not record.branches.good_enough
+    return fell or none_good or any(test.outcome in BAD for test in record.tests)
 
 
 def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
@@ -180,4 +225,26 @@ def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
         return "failed"
     if "no-verdict" in outcomes or not record.finished:
         return "no-verdict"
-    return "failed" if problems(record) else "passed"
+    return "failed" if record.exit_status or record.mixed_commits else "passed"
+
+
+def headline(record: RunRecord) -> str:
+    if not record.tests and (record.branches or record.calibration):
+        return "Ranking" if record.branches else "Calibration"
+    if not record.tests and outcome(record) == "passed":
+        return "Nothing scored"
+    return STATUS_WORDS[outcome(record)].capitalize()
+
+
+def deciding_row(test: TestRecord) -> Row | None:
+    """The score that says most about a test's outcome."""
+    return next((row for row in rows([test]) if row.measure), None)
+
+
+def heading(record: RunRecord) -> str:
+    return headline(record) + (f": {tally_text(record.tests)}" if record.tests else "")
+
+
+def footer(record: RunRecord) -> str:
+    names = beginning(wording.some(judges(record), 3), 200)
+    return (f"Judged by {names}. " if names else "") + wording.spending(record.usage)

@@ -36,6 +36,9 @@ def to_json(obj: Any) -> Any:
     data = _adapter(kind).dump_python(obj, mode="json")
     if isinstance(obj, RunRecord):
         return {"format": FORMAT, **data, "usage": to_json(obj.usage)}
+    if isinstance(obj, TestRecord):
+        # xdist sends text as UTF-8, and a lone surrogate would bring its worker down.
+        return json.loads(json.dumps(data, ensure_ascii=False).encode("utf-8", "replace"))
     return data
 
 

@@ -78,8 +78,7 @@ def ranking_text(ranking: Ranking, *, width: int, color: bool, encoding: str | N
             canvas.bar(standing.score, standing.interval, None, BAR, style),
             canvas.fit(f"{standing.name}{f' ({remark})' * bool(remark)}", canvas.width - BAR - 11),
         )
-        criteria = ", ".join(f"{name} {value:.2f}" for name, value in standing.criteria.items())
-        canvas.prose(criteria, "dim", indent=10)
+        canvas.prose(wording.criteria_values(standing), "dim", indent=10)
         if standing.place == 1 and standing.same_as is None:
             canvas.prose(wording.reason(standing.analysis, REASON), "dim", indent=10)
     canvas.gap()

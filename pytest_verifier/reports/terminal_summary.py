@@ -44,21 +44,27 @@ def draw_summary(canvas: Canvas, record: RunRecord, verbose: bool) -> None:
         if row.status != "no-verdict" and overview.results(row.test)
     ]
     _draw_table(canvas, rows, verbose)
+    if unscored := [
+        overview.label(test)
+        for test in record.tests
+        if test.outcome in ("failed", "error") and not overview.results(test)
+    ]:
+        canvas.gap()
+        names = wording.some(unscored, len(unscored) if verbose else 3)
+        canvas.prose(f"Failed with no score: {names}", "red")
     most = None if verbose else MOST_MESSAGES
     _draw_messages(canvas, "No verdict", overview.no_verdict_causes(record.tests), "red", most)
     _draw_messages(canvas, "Note", overview.evidence_notes(record.tests), "yellow", most)
     if record.baseline:
         _draw_baseline(canvas, record.baseline, verbose)
     canvas.gap()
+    for finding in overview.run_findings(record):
+        canvas.prose(finding)
     for problem in overview.problems(record):
         canvas.prose(problem, "bold red")
-    passed = overview.outcome(record) == "passed"
-    judges = wording.some(overview.judges(record.tests), 3)
-    tally = overview.tally_text(record.tests).capitalize()
-    canvas.prose(
-        f"{tally}." + f" Judged by {judges}." * bool(judges), "green" if passed else "bold red"
-    )
-    canvas.prose(f"{wording.spending(record.usage)}.")
+    style = "green" if overview.outcome(record) == "passed" else "bold red"
+    canvas.prose(overview.heading(record), style)
+    canvas.prose(f"{overview.footer(record)}.")
 
 
 def _draw_table(canvas: Canvas, rows: Sequence[Row], verbose: bool) -> None:
@@ -97,7 +103,11 @@ class _Table:
                 self.spending[title] = max(map(len, [title, *cells]))
         room = canvas.width - 18 - sum(width + 1 for width in self.spending.values())
         longest = max(len(row.label) for row in rows)
-        self.bar = 21 if room - 21 >= min(longest, 40) else 11
+        # Where whole ids do not fit, a test's own name says more than its file.
+        self.whole_ids = longest <= room - 11
+        if not self.whole_ids:
+            longest = max(len(_own_name(row)) for row in rows)
+        self.bar = 21 if room - 21 >= longest else 11
         self.name = max(min(room - self.bar, longest), 8)
 
     def draw_header(self) -> None:
@@ -121,8 +131,7 @@ class _Table:
         first = id(test) not in self.drawn
         self.drawn.add(id(test))
         spent = [_SPENDING[title](test.usage).rjust(size) for title, size in self.spending.items()]
-        # Where the whole id does not fit, the test's own name says more than its file.
-        name = row.label if len(row.label) <= self.name else row.label.split("::", 1)[-1]
+        name = row.label if self.whole_ids else _own_name(row)
         canvas.row(
             canvas.paint(mark.ljust(5), style),
             canvas.fit(name, self.name),
@@ -133,6 +142,10 @@ class _Table:
             canvas.prose(detail, "dim", _INDENT)
 
 
+def _own_name(row: Row) -> str:
+    return row.label.split("::", 1)[-1]
+
+
 def _details(row: Row, first: bool) -> list[str]:
     details, test = [], row.test
     if row.status == "failed" and row.measure and len(row.measure.score.criteria) > 1:
@@ -140,12 +153,7 @@ def _details(row: Row, first: bool) -> list[str]:
         minimum = "" if weakest.passed else f", minimum {wording.level(weakest.minimum)}"
         value = wording.figure(weakest.value, weakest.minimum)
         details.append(f"weakest: {beginning(name, 60)} {value}{minimum}")
-    if first:
-        details += [wording.repeated_runs(test.runs)] if test.runs else []
-        details += map(wording.comparison_verdict, test.comparisons)
-        details += map(wording.ranking_verdict, test.rankings)
-        details += map(wording.progress_verdict, test.progress)
-    return details
+    return details + (overview.findings(test) if first else [])
 
 
 def _draw_messages(
@@ -155,9 +163,10 @@ def _draw_messages(
         return
     canvas.gap()
     messages = list(tests_by_message.items())
-    for message, tests in messages[:most]:
+    for tests, own in groupby(messages[:most], key=lambda item: item[1]):
         canvas.prose(f"{title} for {wording.some(tests, 1 if most else len(tests))}:", style)
-        canvas.prose(beginning(message, 1_000), indent=2)
+        for message, _ in own:
+            canvas.prose(beginning(message, 1_000), indent=2)
     if most and (rest := {test for _, tests in messages[most:] for test in tests}):
         canvas.prose(f"{title} for {wording.count(len(rest), 'more test')}; -v lists all", style)
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from pytest_verifier.reports.record import Runs
 from pytest_verifier.reports.text import ending, one_line
 from pytest_verifier.scoring.baseline import ScoreChange
+from pytest_verifier.scoring.branches import BranchRanking
+from pytest_verifier.scoring.calibration import Calibration
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import (
     Comparison,
@@ -114,7 +116,7 @@ def notes(results: Iterable[Judged]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def judge(result: Judged) -> str:
+def judge(result: Judged | BranchRanking | Calibration) -> str:
     return f"{result.model} ({result.method})" if result.model else result.method
 
 
@@ -154,6 +156,45 @@ def standing_remark(standing: Standing) -> str:
     if standing.same_as is not None:
         return f"same as {standing.same_as}"
     return "place approximate" if standing.approximate else ""
+
+
+def criteria_values(standing: Standing) -> str:
+    return ", ".join(f"{name} {value:.2f}" for name, value in standing.criteria.items())
+
+
+def branches_verdict(branches: BranchRanking) -> str:
+    if branches.winner is None:
+        return "No branch could be judged."
+    lead = "leads decisively" if branches.decisive else "leads, though it is too close to call"
+    if len(branches.ranking) == 1:
+        lead = "is the only candidate"
+    enough = "It is good enough." if branches.good_enough else "It is not good enough to merge."
+    return f"{branches.winner} {lead}. {enough}"
+
+
+def branch_notes(branches: BranchRanking) -> list[str]:
+    found = list(branches.notes)
+    for entry in branches.ranking:
+        kinds = {
+            "Not shown to the model": entry.hidden,
+            "Test files changed": entry.touched_tests,
+            "Easy to overlook": entry.special,
+        }
+        own = [
+            f"{kind}: {some([f'{file.path} ({file.what})' for file in files], 10)}."
+            for kind, files in kinds.items()
+            if files
+        ]
+        if own or entry.notes:
+            found.append(" ".join([f"{entry.name}:", *own, *entry.notes]))
+    return found
+
+
+def calibration_verdict(calibration: Calibration) -> str:
+    found = f"AUC {calibration.auc:.3f} on {count(calibration.rows, 'labelled row')}."
+    if calibration.recommended is None:
+        return found
+    return f"{found} Recommended threshold: {level(calibration.recommended.threshold)}."
 
 
 def progress_verdict(progress: Progress) -> str:

@@ -11,9 +11,9 @@ from typing import Literal
 
 from pytest_verifier.scoring.results import Interval, Score
 
-SUITE_RISK = 0.015
+SUITE_RISK = 0.018
 """The chance that noise alone fails a suite whose quality is unchanged."""
-SINGLE_TEST_RISK = 0.004
+SINGLE_TEST_RISK = 0.002
 """The same for failing any test on its own, shared among all the tests that could."""
 PRIOR_FREEDOM = 4
 """How many of a test's own runs the suite's run-to-run variance is worth."""
