@@ -50,6 +50,8 @@ class LocalModel(Model):
         folder = Path(name).expanduser()
         is_folder = name.startswith((".", "~")) or folder.is_absolute() or folder.is_dir()
         self._source = folder.resolve() if is_folder else name
+        # Parallel workers already fill the cores, and threads that share one mostly spin.
+        self._threads = 1 if "PYTEST_XDIST_WORKER" in spec.environ else 0
         self._runtime: Runtime | None = None
         self._loading = threading.Lock()
 
@@ -117,7 +119,9 @@ class LocalModel(Model):
             try:
                 from pytest_verifier.models.local_runtime import Runtime
 
-                self._runtime = self._runtime or Runtime(self._source, self._fingerprint)
+                self._runtime = self._runtime or Runtime(
+                    self._source, self._fingerprint, self._threads
+                )
             except ModuleNotFoundError as error:
                 raise ModelUnavailable(
                     f"The embedded model needs {error.name}, which is not installed. Install "

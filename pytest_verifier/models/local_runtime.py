@@ -15,13 +15,16 @@ _WORD_START = "\u2581"
 
 
 class Runtime:
-    def __init__(self, source: str | Path, fingerprint: str) -> None:
+    def __init__(self, source: str | Path, fingerprint: str, threads: int) -> None:
+        """With `threads` at 0, CTranslate2 chooses."""
         folder = converted(source, fingerprint)
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
         # int8 is faster, but changes verdicts.
-        self._translator = ctranslate2.Translator(str(folder), compute_type="float32")
+        self._translator = ctranslate2.Translator(
+            str(folder), compute_type="float32", intra_threads=threads
+        )
         # Criteria that ask for the same support, and outputs that share a sentence, ask once.
         self.yes_and_no = lru_cache(maxsize=1024)(self._yes_and_no)
         self._unknown = self._tokenizer.token_to_id("<unk>")
