@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -20,6 +20,9 @@ from pytest_verifier.cli.options import (
 from pytest_verifier.cli.output import print_result, save_record
 from pytest_verifier.errors import InputError
 
+if TYPE_CHECKING:
+    from pytest_verifier.reports.record import RunRecord
+
 _EXIT_STATUS = {"passed": 0, "failed": GATE_FAILED, "no-verdict": NO_VERDICT}
 
 
@@ -27,7 +30,7 @@ _EXIT_STATUS = {"passed": 0, "failed": GATE_FAILED, "no-verdict": NO_VERDICT}
 @click.argument("records", metavar="RECORD...", type=FILE, nargs=-1, required=True)
 @format_option
 @record_options
-@click.option("--markdown", type=NEW_FILE, help="Write the gate's comment, as Markdown, here.")
+@click.option("--markdown", type=NEW_FILE, help="Write a GitHub comment's Markdown here.")
 @setting_options("baseline", "tolerance")
 @click.option("-v", "--verbose", is_flag=True, help="List every score.")
 def command(records: tuple[Path, ...], **options: Any) -> None:
@@ -36,7 +39,7 @@ def command(records: tuple[Path, ...], **options: Any) -> None:
     Several records are merged as the shards of one run. The exit status is that run's.
     """
     from pytest_verifier.engine.project import Project
-    from pytest_verifier.reports import files, markdown, overview, terminal
+    from pytest_verifier.reports import files, overview
     from pytest_verifier.reports.baseline import with_baseline
     from pytest_verifier.reports.storage import merge_records, read_record
 
@@ -52,6 +55,28 @@ def command(records: tuple[Path, ...], **options: Any) -> None:
         record = with_baseline(record, settings.baseline, settings.tolerance)
     save_record(record, options)
     if options["markdown"]:
-        files.write_text(options["markdown"], markdown.gate_comment(record))
-    print_result(record, partial(terminal.summary, verbose=options["verbose"]), options)
+        files.write_text(options["markdown"], _markdown(record))
+    print_result(record, partial(_text, verbose=options["verbose"]), options)
     click.get_current_context().exit(_EXIT_STATUS[overview.outcome(record)])
+
+
+def _text(record: RunRecord, *, verbose: bool, **terminal: Any) -> str:
+    """A command's record is shown as that command showed it."""
+    from pytest_verifier.reports.calibration_text import calibration_text
+    from pytest_verifier.reports.ranking_terminal import branches_text
+    from pytest_verifier.reports.terminal import summary
+
+    if record.branches and not record.tests:
+        return branches_text(record.branches, **terminal)
+    if record.calibration and not record.tests:
+        return calibration_text(record.calibration, **terminal)
+    return summary(record, verbose=verbose, **terminal)
+
+
+def _markdown(record: RunRecord) -> str:
+    from pytest_verifier.reports.markdown import gate_comment
+    from pytest_verifier.reports.ranking_comment import ranking_comment
+
+    if record.branches and not record.tests:
+        return ranking_comment(record.branches)
+    return gate_comment(record)

@@ -54,7 +54,7 @@ class Block(NamedTuple):
     """A part of a stacked column; all lengths are shares of the chart."""
 
     status: str
-    count: int
+    scores: int
     left: float
     top: float
     height: float

@@ -11,11 +11,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from pytest_verifier.reports import charts, overview, wording
+from pytest_verifier.reports import charts, overview, ranking_wording, wording
 from pytest_verifier.reports.files import write_text
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.text import visible
-from pytest_verifier.scoring.branches import NOT_JUDGED
 
 
 def write_html(record: RunRecord, path: Path | str) -> None:
@@ -37,7 +36,7 @@ def _template() -> Template:
         charts=charts,
         overview=overview,
         wording=wording,
-        NOT_JUDGED=NOT_JUDGED,
+        ranking_wording=ranking_wording,
         style=Markup(style),
         script=Markup(script),
         # Should escaping ever fail, the browser still loads nothing and runs only our script.

@@ -10,6 +10,7 @@ from junit_xml import TestCase, TestSuite, to_xml_report_string
 from pytest_verifier.reports import overview, wording
 from pytest_verifier.reports.explain import explain_test
 from pytest_verifier.reports.files import write_text
+from pytest_verifier.reports.ranking_junit import branch_cases
 from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, printable
 
@@ -50,7 +51,7 @@ def _details(test: TestRecord) -> str:
 
 def _whole_run(record: RunRecord) -> list[Any]:
     """Cases for what no test shows, so that a CI server that reads only this file sees it."""
-    cases = []
+    cases = branch_cases(record.branches) if record.branches else []
     if problems := printable(" ".join(overview.problems(record))):
         cases.append(TestCase("run", classname=SUITE))
         cases[-1].add_error_info(problems, problems)

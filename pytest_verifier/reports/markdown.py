@@ -56,8 +56,8 @@ def _longer_than_any_in(content: str, least: int) -> str:
 
 def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
     """The verdict first and the cost last. Any of the caller's `problems` fails the gate."""
-    reasons = list(problems) or overview.problems(record)
-    if problems:
+    reasons = dict.fromkeys([*problems, *overview.problems(record)])
+    if problems and overview.outcome(record) == "passed":
         record = replace(record, exit_status=1)
     rows = overview.rows(record.tests)
     urgent = [row for row in rows if row.status in ("failed", "error", "borderline")]
@@ -66,20 +66,20 @@ def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
     # Each section has its own room, and together they stay under the limit.
     sections = [
         f"## {_ICONS.get(overview.headline(record).lower(), '⚠️')} {overview.heading(record)}",
-        _within(3_000, [f"- **{text(beginning(each, 500).strip())}**" for each in reasons]),
-        _within(2_000, [f"- {text(each)}" for each in overview.run_findings(record)]),
+        within(3_000, [f"- **{text(beginning(each, 500).strip())}**" for each in reasons]),
+        within(2_000, [f"- {text(each)}" for each in overview.run_findings(record)]),
         _grouped(3_000, "No verdict", overview.no_verdict_causes(record.tests)),
         _baseline(record.baseline) if record.baseline else "",
         _table(12_000, urgent),
-        _folded("Why they failed", _within(15_000, map(_why, failed[:50]), len(failed), "\n\n")),
+        folded("Why they failed", within(15_000, map(_why, failed[:50]), len(failed), "\n\n")),
         _grouped(3_000, "Note", overview.evidence_notes(record.tests)),
-        _folded(wording.count(len(calm), "other result"), _table(12_000, calm), open=len(rows) < 9),
+        folded(wording.count(len(calm), "other result"), _table(12_000, calm), open=len(rows) < 9),
         _footer(record),
     ]
     return "\n\n".join(filter(None, sections)) + "\n"
 
 
-def _within(room: int, items: Iterable[str], total: int | None = None, joint: str = "\n") -> str:
+def within(room: int, items: Iterable[str], total: int | None = None, joint: str = "\n") -> str:
     """As many whole items as fit, and the number left out."""
     if total is None:
         items = list(items)
@@ -95,7 +95,7 @@ def _within(room: int, items: Iterable[str], total: int | None = None, joint: st
     return joint.join(kept) + more
 
 
-def _folded(title: str, body: str, open: bool = False) -> str:
+def folded(title: str, body: str, open: bool = False) -> str:
     start = "<details open>" if open else "<details>"
     return body and f"{start}<summary>{title}</summary>\n\n{body}\n\n</details>"
 
@@ -110,14 +110,14 @@ def _grouped(room: int, title: str, tests_by_message: dict[str, list[str]]) -> s
         + text(beginning(message, 400))
         for message, tests in tests_by_message.items()
     )
-    return _within(room, items, len(tests_by_message))
+    return within(room, items, len(tests_by_message))
 
 
 def _table(room: int, rows: Sequence[Row]) -> str:
     header = (
         "| Result | Test | Score | Interval | Threshold | Detail |\n|---|---|--:|---|--:|---|\n"
     )
-    return header + _within(room, map(_table_row, rows), len(rows)) if rows else ""
+    return header + within(room, map(_table_row, rows), len(rows)) if rows else ""
 
 
 def _table_row(row: Row) -> str:
@@ -150,21 +150,21 @@ def _why(test: TestRecord) -> str:
 
 def _baseline(baseline: BaselineChange) -> str:
     mark = "❌ " * baseline.failed
-    parts = [_within(3_000, [f"{mark}{text(beginning(baseline.reason, 900))}"])]
+    parts = [within(3_000, [f"{mark}{text(beginning(baseline.reason, 900))}"])]
     if baseline.falls:
         lines = [
             f"| {cell(_name(wording.fall_label(fall)))} | {fall.before:.2f} | {fall.after:.2f} "
             f"| {fall.change:+.2f}{' ❌ a real fall' * fall.failed} |"
             for fall in baseline.falls
         ]
-        table = "| Test | Before | Now | Change |\n|---|--:|--:|---|\n" + _within(3_500, lines)
-        parts.append(_folded("Largest falls", table, open=baseline.failed))
+        table = "| Test | Before | Now | Change |\n|---|--:|--:|---|\n" + within(3_500, lines)
+        parts.append(folded("Largest falls", table, open=baseline.failed))
     for title, tests in (("new", baseline.new), ("missing", baseline.missing)):
-        listed = _within(1_200, (f"- {code(_name(test))}" for test in tests), len(tests))
-        parts.append(_folded(wording.count(len(tests), f"{title} test"), listed))
+        listed = within(1_200, (f"- {code(_name(test))}" for test in tests), len(tests))
+        parts.append(folded(wording.count(len(tests), f"{title} test"), listed))
     return "\n\n".join(filter(None, parts))
 
 
 def _footer(record: RunRecord) -> str:
     commit = f" Commit {record.commit[:12]}." if record.commit else ""
-    return _within(1_500, [f"<sub>{text(f'{overview.footer(record)}.{commit}')}</sub>"])
+    return within(1_500, [f"<sub>{text(f'{overview.footer(record)}.{commit}')}</sub>"])

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from pytest_verifier.reports import wording
+from pytest_verifier.reports import ranking_wording, wording
 from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, one_line
+from pytest_verifier.scoring.branches import BranchRanking
 from pytest_verifier.scoring.results import Interval, Judged, Score
 
 Status = Literal[
@@ -27,6 +28,8 @@ STATUS_WORDS: dict[Status, str] = {
 }
 """In the order of a report: what needs attention comes first."""
 BAD = ("failed", "no-verdict", "error")
+_NO_VERDICT_STATUS = 3
+"""Our commands' exit status for no verdict, and pytest's for an internal error."""
 _ORDER = {status: position for position, status in enumerate(STATUS_WORDS)}
 
 
@@ -178,10 +181,15 @@ def run_findings(record: RunRecord) -> list[str]:
     """The same for a record of a command, which has no tests."""
     found = []
     if record.branches:
-        found += [wording.branches_verdict(record.branches), *wording.branch_notes(record.branches)]
+        found += [f"{ranking_wording.headline(record.branches)}.", *branch_notes(record.branches)]
     if record.calibration:
         found += [wording.calibration_verdict(record.calibration), *record.calibration.notes]
     return found
+
+
+def branch_notes(branches: BranchRanking) -> list[str]:
+    cautions = ((entry.name, ranking_wording.cautions(entry)) for entry in branches.ranking)
+    return [*(f"{name}: {' '.join(own)}" for name, own in cautions if own), *branches.notes]
 
 
 def tags(test: TestRecord) -> list[str]:
@@ -223,7 +231,7 @@ def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
     outcomes = {test.outcome for test in record.tests}
     if outcomes & {"failed", "error"} or (record.baseline and record.baseline.failed):
         return "failed"
-    if "no-verdict" in outcomes or not record.finished:
+    if "no-verdict" in outcomes or not record.finished or record.exit_status == _NO_VERDICT_STATUS:
         return "no-verdict"
     return "failed" if record.exit_status or record.mixed_commits else "passed"
 

@@ -162,34 +162,6 @@ def criteria_values(standing: Standing) -> str:
     return ", ".join(f"{name} {value:.2f}" for name, value in standing.criteria.items())
 
 
-def branches_verdict(branches: BranchRanking) -> str:
-    if branches.winner is None:
-        return "No branch could be judged."
-    lead = "leads decisively" if branches.decisive else "leads, though it is too close to call"
-    if len(branches.ranking) == 1:
-        lead = "is the only candidate"
-    enough = "It is good enough." if branches.good_enough else "It is not good enough to merge."
-    return f"{branches.winner} {lead}. {enough}"
-
-
-def branch_notes(branches: BranchRanking) -> list[str]:
-    found = list(branches.notes)
-    for entry in branches.ranking:
-        kinds = {
-            "Not shown to the model": entry.hidden,
-            "Test files changed": entry.touched_tests,
-            "Easy to overlook": entry.special,
-        }
-        own = [
-            f"{kind}: {some([f'{file.path} ({file.what})' for file in files], 10)}."
-            for kind, files in kinds.items()
-            if files
-        ]
-        if own or entry.notes:
-            found.append(" ".join([f"{entry.name}:", *own, *entry.notes]))
-    return found
-
-
 def calibration_verdict(calibration: Calibration) -> str:
     found = f"AUC {calibration.auc:.3f} on {count(calibration.rows, 'labelled row')}."
     if calibration.recommended is None:

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from pytest_verifier.reports.storage import read_record, write_record
-from tests.reports.records import VERSION_1, case, run, score
+from tests.reports.records import VERSION_1, case, everything, run, score
 
 
 def saved(name, *values, **overrides):
@@ -28,6 +28,16 @@ def test_the_exit_status_is_that_of_the_merged_run(cli, value, overrides, status
     result = cli("report", *shards, "--format", "json", "--report", "all.json")
     assert result.exit_code == status
     assert len(json.loads(result.stdout)["tests"]) == len(read_record("all.json").tests) == 2
+
+
+def test_a_commands_record_is_shown_as_that_command_shows_it(cli):
+    write_record(run(branches=everything().branches), "rank.json")
+    write_record(run(calibration=everything().calibration), "calibrate.json")
+    ranked = cli("report", "rank.json", "--markdown", "r.md", "--junit", "r.xml")
+    assert ranked.output.startswith("Merge agent/")
+    assert "Merge" in Path("r.md").read_text("utf-8").splitlines()[0]
+    assert 'name="recommendation"' in Path("r.xml").read_text("utf-8")
+    assert "Brier score" in cli("report", "calibrate.json").output
 
 
 def test_a_record_named_twice_counts_once(cli):

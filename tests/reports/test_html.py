@@ -70,6 +70,12 @@ def test_only_web_addresses_become_links(page_of):
     assert len(links) == 2 and all(link.startswith("https://") for link in links)
 
 
+def test_a_winner_that_is_not_good_enough_shows_why(page_of):
+    failed = score(0.2, analysis="It deletes the check.")
+    page = page_of(run(branches=replace(everything().branches, score=failed, good_enough=False)))
+    assert "No candidate is good enough" in page.text and "It deletes the check." in page.text
+
+
 def test_an_empty_run_is_not_called_passed(page_of):
     assert "Nothing scored" in page_of(run()).text
 
