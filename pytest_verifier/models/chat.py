@@ -25,13 +25,14 @@ _FAILED = ("error", "abort", "insufficient_system_resource")
 class ChatModel(RemoteModel):
     _transport: Transport | None = None
 
-    async def post(self, path: str, body: dict[str, Any]) -> Response:
+    @property
+    def transport(self) -> Transport:
         if self._transport is None:
             self.endpoint.key()  # Fail before the slow import.
             from pytest_verifier.models.transport import Transport
 
             self._transport = Transport(self.endpoint)
-        return await self._transport.post_json(path, {"model": self.spec.name, **body})
+        return self._transport
 
     async def aclose(self) -> None:
         transport, self._transport = self._transport, None
@@ -39,7 +40,7 @@ class ChatModel(RemoteModel):
             await transport.close()
 
     async def send(self, prompt: Prompt, parameters: Parameters) -> Response:
-        body = dict(parameters)
+        body = {"model": self.spec.name, **parameters}
         breakpoints = _breakpoints(prompt) if "prompt_cache_options" in body else []
         if not breakpoints:
             body.pop("prompt_cache_options", None)
@@ -55,7 +56,7 @@ class ChatModel(RemoteModel):
             {"role": "system", "content": prompt.system},
             {"role": "user", "content": content},
         ]
-        return await self.post("/chat/completions", body)
+        return await self.transport.exchange("/chat/completions", body)
 
     def parse(self, body: Any) -> Reply | None:
         if body.get("system_fingerprint") == "fp_ollama":

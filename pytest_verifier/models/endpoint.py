@@ -18,6 +18,8 @@ from pytest_verifier.models.providers import COMPATIBLE, REMOTE, Provider
 SERVER_KEY = "VERIFIER_API_KEY"
 ANALYST_SERVER_KEY = "VERIFIER_ANALYST_API_KEY"
 _VERTEX_SWITCHES = ("GOOGLE_GENAI_USE_ENTERPRISE", "GOOGLE_GENAI_USE_VERTEXAI")
+_SECRET_SHAPES = re.compile(r"[\w-]{0,16}\*{4,}[\w-]*|ya29\.[\w.-]+")
+"""A key with its middle starred out, and an access token that Google's SDK fetched by itself."""
 _FRAGMENT = 8
 """This many characters of a secret, in a row, give part of it away."""
 
@@ -42,7 +44,8 @@ class Endpoint:
         self.provider = _provider(spec)
         self._source = "base_url" if spec.base_url else self.provider.url_variable
         given = spec.base_url or self.variable(self.provider.url_variable)
-        self.is_default = not given
+        self.origin = str(self._source) if given else "default"
+        """What gave the address."""
         self._parts = self._parse(given or self.provider.url)
         analyst = isinstance(spec.environ, _AnalystEnvironment)
         server_key = ANALYST_SERVER_KEY if analyst else SERVER_KEY
@@ -66,6 +69,12 @@ class Endpoint:
     def key_variable(self) -> str | None:
         """The variable that holds this endpoint's key, if one is set."""
         return next(filter(self.variable, self.key_variables), None)
+
+    @property
+    def signs_in(self) -> bool:
+        """Google's application default credentials take the place of a key."""
+        has_project = self.provider.api == "vertex" and self.variable("GOOGLE_CLOUD_PROJECT")
+        return bool(has_project) and not self._spec.base_url
 
     def key(self) -> str | None:
         """None where the endpoint may do without."""
@@ -99,7 +108,7 @@ class Endpoint:
             starts = range(max(1, len(secret) - _FRAGMENT + 1))
             fragments = "|".join(re.escape(secret[at : at + _FRAGMENT]) for at in starts)
             text = re.sub(rf"(?:{fragments})[\w*+/=-]*", "[key]", text.replace(secret, "[key]"))
-        return re.sub(r"[\w-]{0,16}\*{4,}[\w-]*", "[key]", text)
+        return _SECRET_SHAPES.sub("[key]", text)
 
     def _parse(self, url: str | None) -> SplitResult:
         if url is None:

@@ -135,8 +135,12 @@ def _number(pattern: re.Pattern[str], text: str) -> int | None:
     return int(found[found.lastindex or 0]) if found else None
 
 
-def no_logprobs(spec: ModelSpec, cause: str) -> ModelUnavailable:
-    return ModelUnavailable(
+class NoLogprobs(ModelUnavailable):
+    """The model works, but not with the method that is set."""
+
+
+def no_logprobs(spec: ModelSpec, cause: str) -> NoLogprobs:
+    return NoLogprobs(
         f"{spec} {cause}, so there is no distribution to read. Either set analyst = {spec} and "
         "name a model that has logprobs as model (two-stage), or set method = sampled to average "
         "the letters that it writes."
@@ -191,8 +195,7 @@ def explain(rejection: Rejection, spec: ModelSpec, endpoint: Endpoint) -> NoVerd
         return no_logprobs(spec, f"refuses to give logprobs ({said})")
     if status in (404, 405, 410) or status < 400 or _UNKNOWN_MODEL.search(body):
         return ModelUnavailable(
-            f"{endpoint} does not serve {spec} ({said}). Check the model's name and the address; "
-            "a compatible server's base_url usually ends in /v1."
+            f"{endpoint} does not serve {spec} ({said}). {endpoint.provider.not_found_remedy}"
         )
     return NoVerdict(
         f"{spec} rejected the request ({said}). `pytest-verifier doctor` shows whether the model "
@@ -201,10 +204,10 @@ def explain(rejection: Rejection, spec: ModelSpec, endpoint: Endpoint) -> NoVerd
 
 
 def _key_fix(endpoint: Endpoint) -> str:
+    if endpoint.signs_in:
+        return "Check that your Google credentials may use this model in this project."
     if endpoint.key_variable:
         return f"Check the key in {endpoint.key_variable}, and that it may use this model."
-    if endpoint.provider.api == "vertex" and endpoint.is_default:
-        return "Check that your Google credentials may use this model in this project."
     if endpoint.key_variables:
         return f"Set {endpoint.key_variables[0]}; no other key is sent to this address."
     return "Set base_url to this address and VERIFIER_API_KEY to its key."

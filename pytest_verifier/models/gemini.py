@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from google import genai
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+_CREDENTIALS_FILE = "GOOGLE_APPLICATION_CREDENTIALS"
 _SIGN_IN = (
     "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a "
     "service account's file."
@@ -65,7 +67,7 @@ class GeminiModel(RemoteModel):
         except (httpx2.RequestError, TransportError) as error:
             raise Unreachable(error) from None
         except GoogleAuthError as error:
-            cause = str(error.args[0]).rstrip(".")
+            cause = self.endpoint.scrub(str(error.args[0])).rstrip(".")
         else:
             return Response(200, reply.sdk_http_response.body, reply.sdk_http_response.headers)
         raise ModelUnavailable(f"Could not sign in to Google for {self.name} ({cause}). {_SIGN_IN}")
@@ -76,13 +78,13 @@ class GeminiModel(RemoteModel):
         from google import genai
 
         endpoint, vertex = self.endpoint, self.provider.api == "vertex"
-        project = endpoint.variable("GOOGLE_CLOUD_PROJECT")
         url = endpoint.url
         access: dict[str, Any]
-        if vertex and project and not self.spec.base_url:
+        if endpoint.signs_in:
+            project = endpoint.variable("GOOGLE_CLOUD_PROJECT")
             location = endpoint.variable("GOOGLE_CLOUD_LOCATION") or "global"
             access = {"project": project, "location": location, "credentials": self._credentials()}
-            url = _regional_url(location) if endpoint.is_default else url
+            url = _regional_url(location) if endpoint.origin == "default" else url
         elif vertex and not (self.spec.base_url or endpoint.key_variable):
             raise ModelUnavailable(
                 f"{self.name} needs GOOGLE_CLOUD_PROJECT, or an express key in GOOGLE_API_KEY."
@@ -101,7 +103,9 @@ class GeminiModel(RemoteModel):
         import google.auth
 
         auth: Any = google.auth
-        if path := self.endpoint.variable("GOOGLE_APPLICATION_CREDENTIALS"):
+        path = self.endpoint.variable(_CREDENTIALS_FILE)
+        # The default search reads os.environ, which is right unless a test has changed it.
+        if path and path != os.environ.get(_CREDENTIALS_FILE):
             return auth.load_credentials_from_file(path, scopes=_SCOPES)[0]
         return auth.default(scopes=_SCOPES)[0]
 

@@ -12,6 +12,7 @@ class Provider:
     api: Literal["chat", "ollama", "gemini", "vertex"] = "chat"
     example: str
     """A model's name, for messages."""
+    not_found_remedy: str = "Check the model's name, and that it has not been retired."
 
     url: str | None = None
     url_variable: str | None = None
@@ -76,6 +77,7 @@ _GEMINI = Provider(
 
 COMPATIBLE = Provider(
     example="my-model",
+    not_found_remedy="Check the model's name, and base_url, which usually ends in /v1.",
     scoring_parameters={"temperature": 1, "chat_template_kwargs": {"enable_thinking": False}},
     reply_tokens=2048,
     thinking_tokens=4096,
@@ -90,6 +92,7 @@ REMOTE = {
     "azure": replace(
         _OPENAI,
         example="my-deployment",
+        not_found_remedy="Give the deployment's name, not the model's, and check the address.",
         url=None,
         url_variable="AZURE_OPENAI_ENDPOINT",
         url_suffix="/openai/v1",
@@ -135,6 +138,7 @@ REMOTE = {
     "ollama": Provider(
         api="ollama",
         example="qwen3:8b",
+        not_found_remedy="Fetch the model with `ollama pull`, and check the address.",
         url="http://localhost:11434",
         url_variable="OLLAMA_HOST",
         # These turn a silent cut of the prompt into an error. Its /v1 endpoint has no such switch.

@@ -35,6 +35,8 @@ _DISPENSABLE = (
 )
 """A server that refuses one of these is asked without it."""
 _LENGTH_NAMES = ("max_tokens", "max_completion_tokens")
+_TOKEN_BYTES = re.compile(r'"bytes":\s*+\[[\d\s,]*+\]')
+"""Each alternative spelled again, as a list. Building those lists would double the parse time."""
 _SMALLEST_CONTEXT = 256
 """Context sizes are multiples of this."""
 
@@ -69,6 +71,8 @@ class RemoteModel(Model):
         self.caches_prefixes = provider.caches_prefixes
         self.priced_as = (provider.price_list, spec.name) if provider.price_list else None
         self.top_logprobs = provider.top_logprobs
+        self.alternatives_seen = 0
+        """The most that any token came with, even in a reply that held no score."""
         self._length_parameter = provider.length_parameter
         self._refused: set[str] = set()
         self._needs_no_reasoning = False
@@ -100,7 +104,9 @@ class RemoteModel(Model):
         sampled = self.spec.sampled
         if not sampled and not self.top_logprobs:
             raise failures.no_logprobs(self.spec, "has no logprobs")
-        reply = await self._generate(write_prompt(question), samples, scoring=True)
+        reply = await self.generate(write_prompt(question), samples, scoring=True)
+        seen = (len(token.get("top_logprobs") or ()) for token in reply.completions[0].tokens)
+        self.alternatives_seen = max([self.alternatives_seen, *seen])
         try:
             read = [
                 self._read(lambda each: read_sample(each, question, sampled=sampled), completion)
@@ -112,7 +118,7 @@ class RemoteModel(Model):
 
     async def analyse(self, question: Question) -> Analysis:
         self.reply_tokens = self._length_limit(scoring=False)
-        reply = await self._generate(write_prompt(question, scoring=False), 1, scoring=False)
+        reply = await self.generate(write_prompt(question, scoring=False), 1, scoring=False)
         return Analysis(self._read(read_analysis, reply.completions[0]), reply.usage)
 
     def _read(
@@ -127,7 +133,7 @@ class RemoteModel(Model):
             # A traceback would keep the whole reply alive.
             return unreadable.with_traceback(None)
 
-    async def _generate(self, prompt: Prompt, samples: int, *, scoring: bool) -> Reply:
+    async def generate(self, prompt: Prompt, samples: int, *, scoring: bool) -> Reply:
         # Each turn sends less than the one before, so this ends.
         while True:
             sent = self._parameters(samples, scoring)
@@ -196,13 +202,13 @@ class RemoteModel(Model):
             raise response
         if response.status == 200:
             try:
-                reply = self.parse(json.loads(response.body))
+                reply = self.parse(json.loads(_TOKEN_BYTES.sub('"bytes":0', response.body)))
             except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
                 reply = None
             if reply is not None:
                 return reply
         rejection = Rejection.of(*response, self.endpoint)
-        if response.status == 200 and "html" in response.headers.get("content-type", ""):
+        if response.status == 200 and response.body.lstrip().startswith("<"):
             raise ModelUnavailable(
                 f"{self.endpoint} answered with a web page. Set base_url to the address of the "
                 "API, which usually ends in /v1."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import httpx2
 import openai
 
 from pytest_verifier.models.endpoint import Endpoint
@@ -37,16 +36,16 @@ class Transport(openai.AsyncOpenAI):
         key = self._endpoint.key()
         return {"Authorization": f"Bearer {key}" if key else openai.Omit()}
 
-    async def post_json(self, path: str, body: dict[str, Any]) -> Response:
+    async def exchange(self, path: str, body: dict[str, Any] | None = None) -> Response:
+        """A POST, or without a body a GET."""
+        options: Any = {"headers": self._authorization()}
         try:
-            raw: Any = await self.post(
-                path,
-                body=body,
-                cast_to=httpx2.Response,
-                options={"headers": self._authorization()},
-            )
+            if body is None:
+                content = await self.get(path, cast_to=bytes, options=options)
+            else:
+                content = await self.post(path, body=body, cast_to=bytes, options=options)
         except openai.APIStatusError as error:
-            raw = error.response
+            return Response(error.status_code, error.response.text, error.response.headers)
         except openai.APIConnectionError as error:
             raise Unreachable(error.__cause__ or error) from None
-        return Response(raw.status_code, raw.content.decode(errors="replace"), raw.headers)
+        return Response(200, content.decode(errors="replace"), {})

@@ -162,8 +162,9 @@ def test_openai_is_told_where_the_shared_prefix_ends():
 
 
 def test_ollama_is_made_to_refuse_what_it_would_cut():
-    with services.Ollama() as service, pytest.raises(ContextOverflow):
+    with services.Ollama() as service, pytest.raises(ContextOverflow) as caught:
         ask(service.model(base_url=f"{service.url}/v1"), question(LONG))
+    assert caught.value.limit == 4096
 
 
 def test_ollamas_compatible_endpoint_gives_no_score():

@@ -1,6 +1,7 @@
 """Reading the score out of a reply."""
 
 import math
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -160,5 +161,5 @@ def test_an_analysts_own_score_is_not_passed_on():
 def test_the_score_survives_any_analysis_and_any_tokenisation(analysis, letter, cuts):
     text = f"Reason: {analysis}\n<score> {letter} </score>"
     edges = sorted({0, len(text), *(max(0, len(text) - cut) for cut in cuts)})
-    pieces = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    pieces = [text[start:end] for start, end in pairwise(edges)]
     assert read(*pieces).value == pytest.approx(letter_value(letter, 20))

@@ -3,8 +3,11 @@
 import asyncio
 import math
 from collections import deque
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from pytest_verifier.engine.project import Project
+from pytest_verifier.engine.verifier import Verifier
 from pytest_verifier.evidence.case import Case, Passage
 from pytest_verifier.models.base import ModelSpec, Question
 from pytest_verifier.models.registry import create_model
@@ -49,6 +52,11 @@ def run(model, work):
 
 def ask(model, asked=None, samples=1):
     return run(model, lambda: model.ask(asked or question(), samples))
+
+
+def verifier_for(service, environ=None, **settings):
+    project = Project(Path.cwd(), environ=environ or service.environ)
+    return Verifier.within(project, **service.settings | settings)
 
 
 def error(status, message, headers=None, **fields):
@@ -232,6 +240,11 @@ class Ollama(Service):
     prefix, route = "", "/api/chat"
     address_variable = "OLLAMA_HOST"
     context = 4096
+
+    async def respond(self, path, headers, body):
+        if path == "/api/ps":
+            return Response(200, {"models": [{"name": self.name, "context_length": self.context}]})
+        return await super().respond(path, headers, body)
 
     def refusal(self, body):
         strict = body.get("truncate") is False and body.get("shift") is False
