@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pytest
 
+    from pytest_verifier.engine.calibration import calibrate
     from pytest_verifier.engine.tracker import Tracker
     from pytest_verifier.engine.verifier import Verifier
     from pytest_verifier.errors import (
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from pytest_verifier.evidence.transcript import Image, Step, ToolCall, Transcript
     from pytest_verifier.models.base import Answer, Model, ModelSpec, Question
     from pytest_verifier.plugin.fixture import VerifierFixture
+    from pytest_verifier.scoring.calibration import Calibration
     from pytest_verifier.scoring.progress import Progress
     from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
     from pytest_verifier.scoring.rubric import Criterion, Rubric
@@ -30,12 +32,15 @@ if TYPE_CHECKING:
     verify: pytest.MarkDecorator
 
 _NAMES = {
+    "engine.calibration": "calibrate",
     "engine.tracker": "Tracker",
     "engine.verifier": "Verifier",
-    "errors": "ContextOverflow InputError ModelUnavailable NoVerdict TransientFailure VerifierError",
+    "errors": "ContextOverflow InputError ModelUnavailable NoVerdict TransientFailure "
+    "VerifierError",
     "evidence.transcript": "Image Step ToolCall Transcript",
     "models.base": "Answer Model ModelSpec Question",
     "plugin.fixture": "VerifierFixture",
+    "scoring.calibration": "Calibration",
     "scoring.progress": "Progress",
     "scoring.results": "Comparison Ranking Score Usage",
     "scoring.rubric": "Criterion Rubric",
@@ -45,10 +50,11 @@ _NAMES = {
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 __all__ = [
-    "Answer", "Comparison", "ContextOverflow", "Criterion", "FakeModel", "Image", "InputError",
-    "Model", "ModelSpec", "ModelUnavailable", "NoVerdict", "Progress", "Question", "Ranking",
-    "Reading", "Rubric", "Score", "Step", "ToolCall", "Tracker", "Transcript", "TransientFailure",
-    "Unreadable", "Usage", "Verifier", "VerifierError", "VerifierFixture", "verify",
+    "Answer", "Calibration", "Comparison", "ContextOverflow", "Criterion", "FakeModel", "Image",
+    "InputError", "Model", "ModelSpec", "ModelUnavailable", "NoVerdict", "Progress", "Question",
+    "Ranking", "Reading", "Rubric", "Score", "Step", "ToolCall", "Tracker", "Transcript",
+    "TransientFailure", "Unreadable", "Usage", "Verifier", "VerifierError", "VerifierFixture",
+    "calibrate", "verify",
 ]  # fmt: skip
 
 

@@ -18,6 +18,12 @@ class Kind(NamedTuple):
     expected: str
     parse: Callable[[Any], Any]
 
+    def checked(self, value: Any, spelling: str) -> Any:
+        try:
+            return self.parse(value)
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{spelling} must be {self.expected}, not {value!r}.") from None
+
 
 def _number(metavar: str, expected: str, low: float, high: float = math.inf) -> Kind:
     def parse(value: Any) -> float:
@@ -169,12 +175,7 @@ class Layer(NamedTuple):
         if name not in DEFINITIONS:
             raise InputError(f"{self.spell(name)} is no setting. {suggestion(name, DEFINITIONS)}")
         kind = DEFINITIONS[name].kind
-        try:
-            parsed = kind.parse(value)
-        except (ValueError, TypeError, KeyError):
-            raise InputError(
-                f"{self.spell(name)} must be {kind.expected}, not {value!r}."
-            ) from None
+        parsed = kind.checked(value, self.spell(name))
         return (self.folder or Path.cwd()) / parsed if kind is PATH else parsed
 
 

@@ -1,10 +1,13 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import tests.support.data  # noqa: F401 - reads its variable before the environment is cleaned
+from pytest_verifier import Verifier
+from tests.support.simulated import SimulatedServer
 
 settings.register_profile(
     "seeded",
@@ -36,3 +39,18 @@ def cli():
         )
 
     return run
+
+
+@pytest.fixture
+def server():
+    with SimulatedServer() as server:
+        yield server
+
+
+@pytest.fixture
+def remote(server):
+    """Makes verifiers that call the simulated server through the real SDK."""
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(
+            Verifier(**{"model": "openai:simulated", "base_url": server.url, **settings})
+        )

@@ -41,12 +41,14 @@ def command(file: Path, **options: Any) -> None:
     from pytest_verifier.reports.terminal import progress_text
     from pytest_verifier.reports.text import printable
 
-    given = inputs(options) | {"criteria": list(options["criteria"]) or None}
+    given = inputs(options)
+    given["criteria"] = list(options["criteria"]) or None
     if options["checkpoints"]:
         given["checkpoints"] = options["checkpoints"]
     with open_verifier(options) as verifier:
         if options["dry_run"]:
-            return print_estimate(verifier.estimate_progress(source(file), **given), options)
+            print_estimate(verifier.estimate_progress(source(file), **given), options)
+            return
         progress = verifier.progress(source(file), **given)
     failures = []
     for option, check in [

@@ -52,7 +52,8 @@ def command(files: tuple[Path, ...], **options: Any) -> None:
     with open_verifier(options) as verifier:
         if options["dry_run"]:
             estimates = (verifier.estimate_score(source(file), **given) for file in files)
-            return print_estimate(sum(estimates, Estimate()), options)
+            print_estimate(sum(estimates, Estimate()), options)
+            return
         try:
             tests = tuple(pool.map(lambda file: _judge(verifier, file, given), files))
         finally:

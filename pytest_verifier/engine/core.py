@@ -55,14 +55,14 @@ class Engine:
             await channel.model.aclose()
 
     def judge(self, job: Job) -> Judge:
-        analyst = self._channel(job.analyst, job.timeout) if job.analyst else None
-        channels = (self._channel(job.model, job.timeout), analyst)
+        analyst = self._channel(job.analyst, job.timeout, "analyst") if job.analyst else None
+        channels = (self._channel(job.model, job.timeout, "scorer"), analyst)
         if channels not in self._judges:
             self._judges[channels] = Judge(*channels, self._config.store, self._masker)
         return self._judges[channels]
 
-    def _channel(self, model: ModelSpec | Model, timeout: float) -> Channel:
-        key = model if isinstance(model, ModelSpec) else id(model)
+    def _channel(self, model: ModelSpec | Model, timeout: float, role: str) -> Channel:
+        key = (model if isinstance(model, ModelSpec) else id(model), role)
         if key not in self._channels:
             created = create_model(model) if isinstance(model, ModelSpec) else model
             config = self._config
@@ -104,7 +104,9 @@ def _smaller_room(
         ratio = judge.last_overflow[1] if judge.last_overflow else LEAST_TOKEN_RATIO
         if error.used:
             ratio = max(LEAST_TOKEN_RATIO, 1.05 * error.used / (size + PROMPT_TOKENS))
-        judge.last_overflow = (error.limit, ratio)
+        # A model that runs here finds an overflow again at no cost, and exactly.
+        if not judge.model.deterministic:
+            judge.last_overflow = (error.limit, ratio)
         for_prompt = error.limit - min(judge.model.reply_tokens, error.limit // 4)
         room = int(min(for_prompt / ratio - PROMPT_TOKENS, 0.9 * size))
     if stored and stored[0] == error.limit:

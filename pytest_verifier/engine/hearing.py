@@ -107,7 +107,7 @@ class Hearing:
             method=job.method,
             rubric=job.rubric.name,
             rubric_digest=job.rubric.digest,
-            granularity=job.granularity,
+            granularity=self._judge.model.granularity or job.granularity,
             task=self.case.task.text[:TASK_EXCERPT],
             evidence=self.evidence,
             usage=self._tab.usage,

@@ -44,6 +44,8 @@ class Intake:
     """Where a relative rubric path is looked for, before the project's root."""
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Paths that differ from machine to machine, and the names that stand for them."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Inputs for calls that give none."""
 
     def score(self, output: object, options: Mapping[str, Any], goal: ScoreGoal) -> Job:
         call = _Call(self, "score", ScoreOptions, options)
@@ -119,7 +121,7 @@ class _Call:
         given = {key: value for key, value in options.items() if key in DEFINITIONS}
         self.settings = intake.settings.overlaid(from_arguments(given, name))
         self._intake = intake
-        self._options = options
+        self._options = {**intake.defaults, **options}
         self._masker = intake.masker
 
     def count(self, option: str, default: int) -> int:

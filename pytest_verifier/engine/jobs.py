@@ -67,7 +67,7 @@ class Outcome:
 
     result: Any = None
     error: VerifierError | None = None
-    usage: Usage = Usage()  # noqa: RUF009 - frozen
+    usage: Usage = Usage()
     keys: frozenset[str] = frozenset()
 
     def unwrap(self) -> Any:

@@ -130,7 +130,7 @@ class Judge:
                     continue
                 failures[repeat] += 1
                 if failures[repeat] >= READ_ATTEMPTS:
-                    raise NoVerdict(
+                    raise Unreadable(
                         f"{self.name} gave no readable score in {READ_ATTEMPTS} tries. {sample}"
                     )
         return [found[repeat] for repeat in repeats]

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
 import threading
-import time
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_verifier.engine.budget import Budget
@@ -18,11 +14,14 @@ from pytest_verifier.engine.core import EngineConfig
 from pytest_verifier.engine.hooks import Hooks
 from pytest_verifier.engine.jobs import Job, Outcome
 from pytest_verifier.engine.project import Project
+from pytest_verifier.engine.run import Run
 from pytest_verifier.engine.store import DEFAULT_FOLDER, Store
 from pytest_verifier.engine.thread import ThreadRunner
 from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.models.base import Model, ModelSpec
+from pytest_verifier.models.endpoint import for_analyst
+from pytest_verifier.models.registry import create_model
 from pytest_verifier.settings import Settings
 
 if TYPE_CHECKING:
@@ -36,19 +35,9 @@ NO_MODEL = """No verifier model is set, and we never guess one. Add this to pypr
 or set VERIFIER_MODEL. The model `local` needs no key, and suits a first try."""
 
 
-@dataclass(frozen=True)
-class Run:
-    """What the processes of one run must agree on. Plain values, so xdist can send them."""
-
-    started_ns: int = field(default_factory=time.time_ns)
-    id: str = field(default_factory=lambda: os.urandom(8).hex())
-
-    @property
-    def folder(self) -> Path:
-        return Path(tempfile.gettempdir(), f"pytest-verifier-{self.id}")
-
-    def clean_up(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)
+def open_store(project: Project, settings: Settings, run: Run) -> Store:
+    folder = settings.store or project.root / DEFAULT_FOLDER
+    return Store(folder, settings.mode, settings.store is None, run.started_ns)
 
 
 class Runtime:
@@ -64,16 +53,10 @@ class Runtime:
         """With `isolated`, built-in models are called from a helper that writes to `stderr`."""
         self.project = project
         self.settings = settings
-        self.store = Store(
-            settings.store or project.root / DEFAULT_FOLDER,
-            settings.mode,
-            ignored_by_git=settings.store is None,
-            started_ns=run.started_ns,
-        )
         self._run = run
         self._isolated = isolated and settings.mode != "replay"
         self._stderr = stderr
-        self._models: dict[ModelSpec, ModelSpec | Model] = {}
+        self._models: dict[tuple[ModelSpec, bool], ModelSpec | Model] = {}
         self._runners: dict[tuple[int, bool], ThreadRunner | HelperRunner] = {}
         self._lock = threading.Lock()
         self._masker: tuple[dict[str, str], Masker] | None = None
@@ -114,15 +97,20 @@ class Runtime:
             settings.timeout,
             settings.max_tokens,
         )
-        if spec not in self._models:
+        if (spec, analyst) not in self._models:
             # The dummy keys that tests set for their own app must not replace the real ones.
-            spec = replace(spec, environ={**os.environ, **self.project.environ})
-            self._models[spec] = self.hooks.provide(spec) or spec
-        return self._models[spec]
+            environ = {**os.environ, **self.project.environ}
+            spec = replace(spec, environ=for_analyst(environ) if analyst else environ)
+            self._models[spec, analyst] = self.hooks.provide(spec) or spec
+        return self._models[spec, analyst]
 
     def is_isolated(self, job: Job) -> bool:
         """Whether the job runs where the calling process cannot disturb it."""
         return self._isolated and not any(isinstance(m, Model) for m in (job.model, job.analyst))
+
+    def concurrency(self, job: Job) -> int:
+        model = create_model(job.model) if isinstance(job.model, ModelSpec) else job.model
+        return self.settings.concurrency or model.concurrency
 
     def start(self, job: Job) -> Future[Outcome]:
         isolated = self.is_isolated(job)
@@ -145,7 +133,8 @@ class Runtime:
             self._run.folder.mkdir(mode=0o700, exist_ok=True)
             ledger = self._run.folder / "budget.json"
             budget = Budget(ledger, settings.max_calls, settings.max_cost, settings.timeout)
-        return EngineConfig(self.store, budget, settings.concurrency, dict(self.project.environ))
+        store = open_store(self.project, settings, self._run)
+        return EngineConfig(store, budget, settings.concurrency, dict(self.project.environ))
 
     def _helper(self) -> HelperRunner:
         from pytest_verifier.engine.helper import HelperRunner

@@ -18,7 +18,8 @@ from pytest_verifier.engine.jobs import Job, Outcome, ScoreGoal
 from pytest_verifier.engine.judge import Judge
 from pytest_verifier.engine.options import Options, ProgressOptions, RankOptions, ScoreOptions
 from pytest_verifier.engine.project import Project
-from pytest_verifier.engine.runtime import Run, Runtime
+from pytest_verifier.engine.run import Run
+from pytest_verifier.engine.runtime import Runtime
 from pytest_verifier.engine.tracker import Tracker
 from pytest_verifier.evidence.case import Case
 from pytest_verifier.reports.explain import explain_failure
@@ -36,6 +37,10 @@ class Verifier:
     nearest pytest configuration.
     """
 
+    usage = Usage()
+    """All that this verifier has spent."""
+    _counting = threading.Lock()
+
     def __init__(self, model: object = None, **settings: Any) -> None:
         self._open(Project.load(), from_arguments({"model": model, **settings}, "Verifier"))
 
@@ -50,15 +55,13 @@ class Verifier:
         run = Run()
         runtime = Runtime(project, project.settings(*layers), run)
         inside = Path.cwd().is_relative_to(project.root)
-        self._attach(Intake(runtime, runtime.settings, [Path.cwd()] if inside else []))
+        self._fixed_intake = Intake(runtime, runtime.settings, [Path.cwd()] if inside else [])
         weakref.finalize(self, runtime.close)
         weakref.finalize(self, run.clean_up)
 
-    def _attach(self, intake: Intake) -> None:
-        self._intake = intake
-        self._counting = threading.Lock()
-        self.usage = Usage()
-        """All that this verifier has spent."""
+    @property
+    def _intake(self) -> Intake:
+        return self._fixed_intake
 
     @property
     def settings(self) -> Settings:
@@ -165,9 +168,12 @@ class Verifier:
         __tracebackhide__ = True
         future = self._start(job)
         try:
-            return self._unwrap(future.result())
+            return self._unwrap(self._outcome(future))
         finally:
             future.cancel()  # After Ctrl-C, spend no more.
+
+    def _outcome(self, future: Future[Outcome]) -> Outcome:
+        return future.result()
 
     async def _await(self, job: Job) -> Any:
         __tracebackhide__ = True

@@ -71,6 +71,8 @@ class Model(ABC):
     samples_per_call: int = 1
     """May drop to 1 at run time, where a server turns out to refuse more."""
     deterministic: bool = False
+    granularity: int | None = None
+    """Set where the model has a scale of its own, whatever the setting."""
     judges_pairs: bool = True
     """If not, a pair is judged as two single readings."""
     takes_images: bool = False
