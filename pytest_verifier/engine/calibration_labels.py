@@ -95,7 +95,10 @@ def _from_records(records: Records) -> Labels:
             f"{ungrouped[0].place}: the group is empty, though other rows have one. Fill it in "
             "on every row; a merged cell is saved on its first row only."
         )
-    return Labels(rows, [f"These columns were not used: {', '.join(ignored)}."] if ignored else [])
+    notes = [f"These columns were not used: {', '.join(ignored)}."] if ignored else []
+    if empty := [row.id for row in rows if row.output == ""]:
+        notes.append(f"Empty outputs were scored as such: {len(empty)}, such as {empty[0]}.")
+    return Labels(rows, notes)
 
 
 def _fields(items: Iterable[tuple[object, Any]], place: str) -> dict[str, Any]:
@@ -165,12 +168,12 @@ def _json_records(text: str, path: Path) -> Records:
             yield f"{path}, line {number}", _parse_json(line, path, number)
 
 
-def _find_header(text: str, path: Path) -> tuple[int, str]:
-    """The number of lines above the header, and the delimiter."""
+def _find_header(text: str, path: Path) -> tuple[int, str, bool]:
+    """The number of lines above the header, the delimiter, and whether a space follows it."""
     for skipped, line in enumerate(islice(io.StringIO(text), HEADER_WITHIN_LINES)):
         for delimiter in DELIMITERS:
             if set(REQUIRED) <= {_word(cell).strip('"') for cell in line.split(delimiter)}:
-                return skipped, delimiter
+                return skipped, delimiter, f"{delimiter} " in line
     raise InputError(
         f"{path} has no header that names the columns output and label. Add one, and save the "
         f"file as CSV or JSON Lines. The optional columns are {', '.join(OPTIONAL)}."
@@ -178,9 +181,9 @@ def _find_header(text: str, path: Path) -> tuple[int, str]:
 
 
 def _table_records(text: str, path: Path) -> Records:
-    skipped, delimiter = _find_header(text, path)
+    skipped, delimiter, spaced = _find_header(text, path)
     lines = islice(io.StringIO(text), skipped, None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
     place = f"{path}, line {skipped + 1}"
     usual_limit = csv.field_size_limit(MAX_BYTES)
     rows = []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import threading
 from functools import cached_property
@@ -74,7 +73,10 @@ class LocalModel(Model):
             ) from None
 
     async def ask(self, question: Question, samples: int) -> Answer:
-        return await asyncio.to_thread(self._answer, question)
+        # Unlike asyncio's threads, anyio's let Ctrl-C end the process in mid-download.
+        from anyio.to_thread import run_sync
+
+        return await run_sync(self._answer, question, abandon_on_cancel=True)
 
     async def aclose(self) -> None:
         self._runtime = None
@@ -104,7 +106,7 @@ class LocalModel(Model):
         )
 
     def _read(self, runtime: Runtime, probe: Probe, tokens: tuple[str, ...]) -> Reading:
-        yes, no = runtime.yes_and_no(tokens)
+        yes, no = runtime.yes_and_no(tokens, probe.denials)
         # Not `Unreadable`: asking a deterministic model again would change nothing.
         if not yes + no >= MINIMUM_COVERAGE:
             raise NoVerdict(

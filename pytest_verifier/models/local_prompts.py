@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 
 from pytest_verifier.models.base import Question
 
-WORDING = 1
+WORDING = 2
 """Part of each stored reading's key; raise it when anything here changes a prompt."""
 
 PREMISE_TOKENS = 128
@@ -65,6 +65,8 @@ class Probe(NamedTuple):
     prompt: str
     account: str
     """What was asked, and of which text; it stands in for an analysis."""
+    denials: tuple[str, ...] = ("no",)
+    """The first words of a reply that count against the output."""
 
 
 def probes(question: Question, tokenize: Tokenize) -> list[Probe]:
@@ -109,6 +111,8 @@ def _entailments(
             "Does the premise entail the hypothesis? Answer yes or no.",
             # Reports shorten an analysis from its start, so the finding comes last.
             f'The {part} reads "{premise}" The sentence that it supports least is "{claim}"',
+            # It learnt a third answer, "it is not possible to tell", and that is no support.
+            denials=("no", "it"),
         )
 
 

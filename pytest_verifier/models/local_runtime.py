@@ -28,10 +28,6 @@ class Runtime:
         # Criteria that ask for the same support, and outputs that share a sentence, ask once.
         self.yes_and_no = lru_cache(maxsize=1024)(self._yes_and_no)
         self._unknown = self._tokenizer.token_to_id("<unk>")
-        self._yes, self._no = (
-            [self._tokenizer.token_to_id(_WORD_START + each) for each in (word, word.title())]
-            for word in ("yes", "no")
-        )
 
     def tokenize(self, text: str) -> tuple[str, ...]:
         return tuple(self._tokenizer.encode(text).tokens)
@@ -46,8 +42,8 @@ class Runtime:
         )
         return unknown / max(1, sum(map(str.isalpha, text)))
 
-    def _yes_and_no(self, tokens: tuple[str, ...]) -> tuple[float, float]:
-        """The probabilities of the two answers as the reply's first token."""
+    def _yes_and_no(self, tokens: tuple[str, ...], denials: tuple[str, ...]) -> tuple[float, float]:
+        """The probabilities that the reply begins with "yes", and with one of the denials."""
         (result,) = self._translator.translate_batch(
             [list(tokens)],
             beam_size=1,
@@ -58,4 +54,8 @@ class Runtime:
         logits = np.array(result.logits[0][0], dtype=np.float64).ravel()
         weights = np.exp(logits - logits.max())
         weights /= weights.sum()
-        return float(weights[self._yes].sum()), float(weights[self._no].sum())
+        return float(weights[self._ids("yes")].sum()), float(weights[self._ids(*denials)].sum())
+
+    def _ids(self, *words: str) -> list[int]:
+        spellings = (each for word in words for each in (word, word.title()))
+        return [self._tokenizer.token_to_id(_WORD_START + each) for each in spellings]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pytest_verifier.reports import wording
 from pytest_verifier.reports.canvas import Canvas
-from pytest_verifier.reports.text import beginning, one_line
+from pytest_verifier.reports.text import both_ends, one_line
 from pytest_verifier.scoring.calibration import Calibration, GateRates, Selection, Variant
 from pytest_verifier.scoring.results import Interval
 
@@ -122,7 +122,7 @@ def _draw_disagreements(canvas: Canvas, calibration: Calibration) -> None:
     for each in calibration.disagreements:
         label = "good" if each.label else "bad"
         canvas.prose(f"{each.value:.2f} for {each.id}, labelled {label}", indent=2)
-        canvas.prose(beginning(one_line(each.excerpt), EXCERPT), indent=7)
+        canvas.prose(both_ends(one_line(each.excerpt), EXCERPT), indent=7)
         canvas.prose(wording.reason(each.analysis, REASON), "dim", indent=7)
 
 

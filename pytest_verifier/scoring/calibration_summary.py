@@ -153,6 +153,10 @@ def _estimates(
     for name in ("auc", "pairwise_accuracy"):
         if intervals[name][0] == intervals[name][1]:
             intervals[name] = stats.wilson(figures[name], evidence)
+    # Noise can only add to a sum of gaps, so the resamples lie above it: reach as far below.
+    error = figures["calibration_error"]
+    reach = max(abs(end - error) for end in intervals["calibration_error"])
+    intervals["calibration_error"] = (max(0.0, error - reach), min(1.0, error + reach))
     return figures, intervals
 
 

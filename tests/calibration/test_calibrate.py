@@ -60,6 +60,17 @@ def test_a_few_rows_in_perfect_order_prove_little():
     assert result.intervals["auc"][0] < 0.5
 
 
+def test_perfectly_calibrated_scores_can_have_no_calibration_error():
+    rows = [
+        {"output": str(tenths / 10), "label": int(index < tenths)}
+        for tenths in (2, 5, 8)
+        for index in range(10)
+    ]
+    result = run(rows)
+    assert result.calibration_error == pytest.approx(0)
+    assert result.intervals["calibration_error"][0] == 0
+
+
 def test_the_gate_includes_minimums_and_each_criterion_is_tabled():
     rows = rows_of([("1 0.9", 1), ("1 0.3", 0)], [("0.9 1", 1), ("1 0.6", 0)])
     rubric = Rubric("two", [Criterion("first", "Is first", 9), Criterion("second", "Is second")])

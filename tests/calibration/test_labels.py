@@ -46,7 +46,7 @@ def test_a_table_reads_the_same_however_it_was_saved(text, encoding):
     assert essentials(read(text, encoding=encoding)) == expected
 
 
-@given(st.text('ab,;\t|"\n\u2028 ').map(lambda text: f"x{text}"), st.sampled_from(",;\t|"))
+@given(st.text('ab,;\t|"\n\u2028 '), st.sampled_from(",;\t|"))
 def test_any_cell_survives(tmp_path_factory, output, delimiter):
     table = io.StringIO()
     csv.writer(table, delimiter=delimiter).writerows([["output", "label"], [output, 1], ["b", 0]])
@@ -70,9 +70,10 @@ def test_json_lines_an_array_and_python_rows_agree():
     assert essentials(read_labels(rows)) == expected
 
 
-def test_a_misspelt_column_is_pointed_out():
-    assert read("output,label,contxt\na,1,c\nb,0,c").notes == [
-        "These columns were not used: contxt."
+def test_a_misspelt_column_and_an_empty_output_are_pointed_out():
+    assert read("output,label,contxt\na,1,c\n,0,c").notes == [
+        "These columns were not used: contxt.",
+        "Empty outputs were scored as such: 1, such as row 2.",
     ]
 
 

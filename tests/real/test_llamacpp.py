@@ -1,4 +1,4 @@
-"""Our SDK path against a real llama.cpp server. Its model's judgement is chance, so none is tested."""
+"""Our SDK path against a real llama.cpp server. Its model's judgement is not tested."""
 
 import json
 import math
