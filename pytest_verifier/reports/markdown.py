@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -62,7 +63,6 @@ def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
     rows = overview.rows(record.tests)
     urgent = [row for row in rows if row.status in ("failed", "error", "borderline")]
     calm = [row for row in rows if row.status not in (*overview.BAD, "borderline")]
-    failed = [t for t in overview.worst_first(record.tests) if t.outcome in ("failed", "error")]
     # Each section has its own room, and together they stay under the limit.
     sections = [
         f"## {_ICONS.get(overview.headline(record).lower(), '⚠️')} {overview.heading(record)}",
@@ -71,7 +71,7 @@ def gate_comment(record: RunRecord, problems: Sequence[str] = ()) -> str:
         _grouped(3_000, "No verdict", overview.no_verdict_causes(record.tests)),
         _baseline(record.baseline) if record.baseline else "",
         _table(12_000, urgent),
-        folded("Why they failed", within(15_000, map(_why, failed[:50]), len(failed), "\n\n")),
+        folded("Why they failed", _failures(15_000, record.tests)),
         _grouped(3_000, "Note", overview.evidence_notes(record.tests)),
         folded(wording.count(len(calm), "other result"), _table(12_000, calm), open=len(rows) < 9),
         _footer(record),
@@ -104,10 +104,13 @@ def _name(label: str) -> str:
     return both_ends(label, 120)
 
 
+def _first_of(labels: Sequence[str]) -> str:
+    return wording.some([code(_name(labels[0])), *labels[1:]], 1)
+
+
 def _grouped(room: int, title: str, tests_by_message: dict[str, list[str]]) -> str:
     items = (
-        f"- **{title}** for {wording.some([code(_name(tests[0])), *tests[1:]], 1)}: "
-        + text(beginning(message, 400))
+        f"- **{title}** for {_first_of(tests)}: " + text(beginning(message, 400))
         for message, tests in tests_by_message.items()
     )
     return within(room, items, len(tests_by_message))
@@ -144,8 +147,16 @@ def _table_row(row: Row) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _why(test: TestRecord) -> str:
-    return f"{code(_name(overview.label(test)))}\n\n{fence(both_ends(explain_test(test), 2_000))}"
+def _failures(room: int, tests: Sequence[TestRecord]) -> str:
+    tests_by_message = defaultdict(list)
+    for test in overview.worst_first(tests):
+        if test.outcome in ("failed", "error"):
+            tests_by_message[explain_test(test)].append(overview.label(test))
+    items = (
+        f"{_first_of(labels)}\n\n{fence(both_ends(message, 2_000))}"
+        for message, labels in tests_by_message.items()
+    )
+    return within(room, items, len(tests_by_message), "\n\n")
 
 
 def _baseline(baseline: BaselineChange) -> str:

@@ -250,7 +250,11 @@ def deciding_row(test: TestRecord) -> Row | None:
 
 
 def heading(record: RunRecord) -> str:
-    return headline(record) + (f": {tally_text(record.tests)}" if record.tests else "")
+    if not record.tests:
+        return headline(record)
+    uniform = list(tally(record.tests)) == [outcome(record)]
+    tests = wording.count(len(record.tests), "test") if uniform else tally_text(record.tests)
+    return f"{headline(record)}: {tests}"
 
 
 def footer(record: RunRecord) -> str:

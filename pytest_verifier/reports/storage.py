@@ -19,7 +19,7 @@ from pytest_verifier.reports.record import VERSION, RunRecord, TestRecord
 from pytest_verifier.scoring.baseline import BaselineChange
 
 FORMAT = "pytest-verifier-run"
-_REMEDY = "Write one with `pytest --verifier-report FILE`."
+_REMEDY = "Write one with `pytest --verifier-report=FILE`."
 
 Part = TypeVar("Part")
 

@@ -94,7 +94,7 @@ def compare_to_baseline(
     now, then = _gated(current), _gated(baseline)
     pairs = [_Pair(*key, then[key], scores) for key, scores in now.items() if key in then]
     new, missing = _only_in(now, then), _only_in(then, now)
-    if refusal := _refusal(pairs):
+    if refusal := _refusal(pairs) if pairs else _moved(new, missing):
         return BaselineChange(
             status="refused", failed=True, reason=refusal, new=new, missing=missing
         )
@@ -165,6 +165,23 @@ def _refusal(pairs: Sequence[_Pair]) -> str:
             return (
                 f"Scores cannot be compared with the baseline: the {what} in {where}. "
                 "Record a new baseline with the present settings."
+            )
+    return ""
+
+
+def _moved(new: Sequence[str], missing: Sequence[str]) -> str:
+    """Another rootdir renames every test, which would switch the gate off for good."""
+
+    def without_folders(test: str) -> tuple[str, str]:
+        file, _, name = test.partition("::")
+        return file.rpartition("/")[2], name
+
+    former = {without_folders(test): test for test in missing}
+    for test in new:
+        if was := former.get(without_folders(test)):
+            return (
+                f"No test has the id that it has in the baseline: {test} was {was}. Run pytest "
+                "with the same rootdir, or record a new baseline if the tests moved."
             )
     return ""
 

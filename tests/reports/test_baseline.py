@@ -140,6 +140,12 @@ def test_nothing_in_common_is_said():
     assert (change.status, change.failed, change.change) == ("nothing-to-compare", False, None)
 
 
+def test_another_rootdir_does_not_switch_the_gate_off():
+    change = compare({"app/test_a.py::t[x/y]": [at(0.1)]}, {"test_a.py::t[x/y]": [at(0.9)]})
+    assert change.failed
+    assert "same rootdir" in change.reason
+
+
 @given(st.lists(st.lists(st.floats(0, 1), min_size=1, max_size=4), max_size=8), st.floats(0, 1))
 def test_scores_that_did_not_fall_never_fail(tests, gain):
     risen = [[min(value + gain, 1) for value in runs] for runs in tests]

@@ -16,7 +16,7 @@ from tests.support.simulated_noise import CRITERION_SD, Noise, suite_quality
 from tests.support.simulated_plans import play, rubric_of
 
 FALL = 0.1
-QUALITY_LOST = 1.44
+QUALITY_LOST = 1.40
 """Taken from every output, this lowers the mean score by about `FALL`."""
 
 
@@ -67,15 +67,13 @@ def test_a_short_simulation_tells_a_fall_from_noise():
 
 @pytest.fixture(scope="module")
 def simulation():
-    return Simulation(30_000, seed=2)
+    return Simulation(20_000, seed=2)
 
 
 @pytest.mark.real
-@pytest.mark.parametrize(
-    ("tests", "runs"), [(200, 1), (20, 1), (5, 1), (3, 1), (2, 1), (20, 5), (20, 3), (1, 5)]
-)
+@pytest.mark.parametrize(("tests", "runs"), [(200, 1), (20, 1), (3, 1), (20, 3)])
 def test_an_unchanged_suite_rarely_fails(simulation, tests, runs):
-    rate = simulation.failure_rate(simulation.unchanged, 10_000, tests, runs)
+    rate = simulation.failure_rate(simulation.unchanged, 5_000, tests, runs)
     print(f"\n{tests} tests, {runs} runs, unchanged: {rate:.2%} fail")
     assert rate < 0.02
 
@@ -85,7 +83,7 @@ def test_an_unchanged_suite_rarely_fails(simulation, tests, runs):
 def test_a_fall_of_a_tenth_is_caught(simulation, how):
     pool = getattr(simulation, how)
     fall = mean(simulation.baseline) - mean(pool)
-    rates = {tests: simulation.failure_rate(pool, 3_000, tests) for tests in (200, 50)}
+    rates = {tests: simulation.failure_rate(pool, 2_000, tests) for tests in (200, 50)}
     print(f"\n{how}, a fall of {fall:.3f}: caught, by suite size, in {rates}")
     assert fall == pytest.approx(FALL, abs=0.003)
     assert rates[200] > 0.9

@@ -62,7 +62,7 @@ def test_the_comment_has_the_verdict_first_and_the_cost_last():
 @pytest.mark.parametrize(
     ("record", "problems", "heading"),
     [
-        (run(case("a", score(0.99))), [], "✅ Passed: 1 passed"),
+        (run(case("a", score(0.99))), [], "✅ Passed: 1 test"),
         (run(case("a", score(0.99))), ["A record is missing."], "❌ Failed"),
         (run(case("a", score(0.99)), finished=False), [], "⚠️ No verdict"),
         (run(case("a", outcome="no-verdict")), [], "⚠️ No verdict"),
@@ -73,6 +73,11 @@ def test_only_a_whole_passing_run_is_called_passed(record, problems, heading):
     comment = markdown.gate_comment(record, problems)
     assert comment.startswith(f"## {heading}")
     assert all(problem in comment for problem in problems)
+
+
+def test_a_shared_error_is_shown_once():
+    tests = [case(f"t{n}", outcome="error", message="No model is set.") for n in range(40)]
+    assert markdown.gate_comment(run(*tests)).count("No model is set.") == 1
 
 
 def test_hostile_text_stays_text():

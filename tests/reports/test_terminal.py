@@ -65,7 +65,7 @@ def test_a_shared_cause_is_printed_once():
     tests = [case(f"t{n}", outcome="no-verdict", message="The key is wrong.") for n in range(300)]
     text = summary(run(*tests))
     assert text.count("The key is wrong.") == 1
-    assert "and 299 more" in text and "No verdict: 300 with no verdict" in text
+    assert "and 299 more" in text and "No verdict: 300 tests" in text
 
 
 def test_a_large_run_is_folded_unless_verbose():
