@@ -3,75 +3,118 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from statistics import fmean
 
 from pytest_verifier.scoring.plan import Ask, Plan, Policy
-from pytest_verifier.scoring.results import CriterionScore, Interval, Score
+from pytest_verifier.scoring.results import CriterionScore, Score
 from pytest_verifier.scoring.rubric import Criterion, Rubric
 from pytest_verifier.scoring.scale import Reading
-from pytest_verifier.scoring.uncertainty import estimate, interval
+from pytest_verifier.scoring.uncertainty import (
+    Estimate,
+    Z,
+    estimate_mean,
+    letter_step,
+    weighted_sum,
+)
+
+FIRST_REPEATS = 2
+"""One stray reading must not decide."""
+GROWTH = 1.5
+"""Repeats go 2, 3, 5, 8: small steps save samples, and few steps save time."""
+PRECISE_WIDTH = 0.1
+MINOR_DOUBT = 1 / 3
+"""A criterion that widens the score's interval by less than this share of the worst one rests."""
 
 
 def sample_range(rubric: Rubric, policy: Policy) -> tuple[int, int]:
     """The least and the most samples that `score_plan` takes."""
-    most = 1 if policy.deterministic else policy.repeats
-    least = min(2, most) if policy.adaptive else most
-    return least * len(rubric.criteria), most * len(rubric.criteria)
+    first, most = _repeat_range(policy)
+    return first * len(rubric.criteria), most * len(rubric.criteria)
 
 
 def score_plan(rubric: Rubric, policy: Policy) -> Plan[Score]:
-    readings: dict[str, list[Reading]] = {each.name: [] for each in rubric.criteria}
-    taken = 0
-    wanted, most = (count // len(readings) for count in sample_range(rubric, policy))
-    while True:
-        asks = [Ask((0,), name, repeat) for name in readings for repeat in range(taken, wanted)]
+    """Read every criterion, then those that leave the verdict in doubt, up to the ceiling."""
+    readings: dict[str, list[Reading]] = {name: [] for name in rubric.shares}
+    repeats, most = _repeat_range(policy)
+    wanted = list(readings)
+    while asks := [
+        Ask((0,), name, repeat) for name in wanted for repeat in range(len(readings[name]), repeats)
+    ]:
         for ask, (reading,) in zip(asks, (yield asks), strict=True):
             readings[ask.criterion].append(reading)
-        score = _score(rubric, policy, readings)
-        taken, wanted = wanted, min(most, 2 * wanted)
-        if taken == most or not score.borderline:
-            return score
+        verdict = _Verdict(rubric, policy, readings)
+        wanted = verdict.in_doubt()
+        repeats = min(most, math.ceil(repeats * GROWTH))
+    return verdict.score()
 
 
-def _score(rubric: Rubric, policy: Policy, readings: dict[str, list[Reading]]) -> Score:
-    criteria = {
-        each.name: _criterion(each, policy, readings[each.name]) for each in rubric.criteria
-    }
-    value = round(sum(rubric.shares[name] * each.value for name, each in criteria.items()), 12)
-    error = math.hypot(
-        *(rubric.shares[name] * estimate(each.readings)[1] for name, each in criteria.items())
-    ) * (not policy.deterministic)
-    lines: list[tuple[Interval, float]] = [(interval(value, error), policy.threshold)]
-    lines += [(each.interval, each.minimum) for each in criteria.values()]
-    failed = any(high < line for (_, high), line in lines)
-    borderline = not failed and any(low < line for (low, _), line in lines)
-    passed = value >= policy.threshold and all(each.passed for each in criteria.values())
-    return Score(
-        value=value,
-        interval=interval(value, error),
-        standard_error=error,
-        threshold=policy.threshold,
-        passed=passed and not (policy.strict and borderline),
-        borderline=borderline,
-        criteria=criteria,
-    )
+def _repeat_range(policy: Policy) -> tuple[int, int]:
+    most = 1 if policy.deterministic else policy.repeats
+    return min(FIRST_REPEATS, most) if policy.adaptive else most, most
 
 
-def _criterion(criterion: Criterion, policy: Policy, readings: list[Reading]) -> CriterionScore:
-    value, error = estimate([reading.value for reading in readings])
-    total: Counter[str] = Counter()
-    for reading in readings:
-        total.update(reading.distribution)
-    return CriterionScore(
-        description=criterion.description,
-        weight=criterion.weight,
-        minimum=criterion.minimum_at(policy.threshold),
-        value=value,
-        interval=interval(value, error * (not policy.deterministic)),
-        distribution={letter: total[letter] / len(readings) for letter in sorted(total)},
-        analysis=min(readings, key=lambda reading: abs(reading.value - value)).analysis,
-        readings=tuple(reading.value for reading in readings),
-        top_values=tuple(reading.top_value for reading in readings),
-        coverage=fmean(reading.coverage for reading in readings),
-    )
+class _Verdict:
+    """What the readings so far say."""
+
+    def __init__(self, rubric: Rubric, policy: Policy, readings: dict[str, list[Reading]]) -> None:
+        self.rubric = rubric
+        self.policy = policy
+        self.readings = readings
+        self.parts = {name: self._estimate(each) for name, each in readings.items()}
+        self.minimums = {each.name: each.minimum_at(policy.threshold) for each in rubric.criteria}
+        self.whole = weighted_sum((rubric.shares[name], self.parts[name]) for name in readings)
+        self.lines = [(self.whole, policy.threshold)]
+        self.lines += [(self.parts[name], self.minimums[name]) for name in readings]
+        # One line that is surely missed settles the verdict, however close the others are.
+        surely_fails = any(estimate.is_under(line) for estimate, line in self.lines)
+        self.borderline = not surely_fails and any(each.spans(line) for each, line in self.lines)
+
+    def _estimate(self, readings: list[Reading]) -> Estimate:
+        if self.policy.deterministic:
+            return Estimate(readings[0].value)
+        values = [reading.value for reading in readings]
+        return estimate_mean(values, letter_step(readings, self.policy))
+
+    def in_doubt(self) -> list[str]:
+        """The criteria on which more readings could settle the verdict or sharpen the score."""
+        whole_in_doubt = (self.borderline and self.whole.spans(self.policy.threshold)) or (
+            self.policy.precise and self.whole.width > PRECISE_WIDTH
+        )
+        widths = {name: self.rubric.shares[name] * part.width for name, part in self.parts.items()}
+        return [
+            name
+            for name, part in self.parts.items()
+            if (self.borderline and part.spans(self.minimums[name]))
+            or (whole_in_doubt and widths[name] >= MINOR_DOUBT * max(widths.values()))
+        ]
+
+    def score(self) -> Score:
+        reaches = all(estimate.value >= line for estimate, line in self.lines)
+        return Score(
+            value=self.whole.value,
+            interval=self.whole.interval,
+            standard_error=self.whole.width / (2 * Z),
+            threshold=self.policy.threshold,
+            passed=reaches and not (self.policy.strict and self.borderline),
+            borderline=self.borderline,
+            criteria={each.name: self._criterion_score(each) for each in self.rubric.criteria},
+        )
+
+    def _criterion_score(self, criterion: Criterion) -> CriterionScore:
+        readings, part = self.readings[criterion.name], self.parts[criterion.name]
+        letters = sorted({letter for reading in readings for letter in reading.distribution})
+        return CriterionScore(
+            description=criterion.description,
+            weight=criterion.weight,
+            minimum=self.minimums[criterion.name],
+            value=part.value,
+            interval=part.interval,
+            distribution={
+                letter: fmean([reading.distribution.get(letter, 0.0) for reading in readings])
+                for letter in letters
+            },
+            analysis=min(readings, key=lambda reading: abs(reading.value - part.value)).analysis,
+            readings=tuple(reading.value for reading in readings),
+            top_values=tuple(reading.top_value for reading in readings),
+            coverage=fmean([reading.coverage for reading in readings]),
+        )

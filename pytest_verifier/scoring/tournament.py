@@ -1,60 +1,58 @@
-"""Compare and rank candidates."""
+"""Compare two outputs, or rank many: who plays whom, how often, and the standings."""
 
 from __future__ import annotations
 
-from itertools import combinations
-from statistics import fmean
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from pytest_verifier.scoring.plan import Ask, Plan, Policy
-from pytest_verifier.scoring.results import Comparison, Match, Ranking, Standing, Strategy
+from pytest_verifier.scoring.games import Games, Pair
+from pytest_verifier.scoring.plan import Plan, Policy
+from pytest_verifier.scoring.results import Comparison, Ranking, Standing, Strategy
 from pytest_verifier.scoring.rubric import Rubric
-from pytest_verifier.scoring.scale import Reading
-from pytest_verifier.scoring.uncertainty import estimate, interval
+from pytest_verifier.scoring.strengths import Strengths
+from pytest_verifier.scoring.uncertainty import Estimate, weighted_sum
 
-Results = dict[tuple[int, int, str], list[Reading]]
-
-
-def sample_range(
-    count: int, rubric: Rubric, policy: Policy, *, strategy: Strategy = "ppt", pivots: int = 2
-) -> tuple[int, int]:
-    """The least and the most samples that `rank_plan` takes."""
-    return (count * (count - 1) * len(rubric.criteria),) * 2
+LEAD = 2.2
+"""Standard errors that make a lead decisive. It exceeds 1.96 because we look more than once."""
+LEAST_GAMES = 4
+"""Where few pairs play, each plays several games at once: it saves rounds, and shows the noise."""
 
 
-def _play(count: int, rubric: Rubric) -> Plan[Results]:
-    asks = [
-        Ask(slots, name, 0)
-        for pair in combinations(range(count), 2)
-        for slots in (pair, pair[::-1])
-        for name in rubric.shares
-    ]
-    results: Results = {}
-    for ask, sample in zip(asks, (yield asks), strict=True):
-        for own, other, reading in zip(ask.outputs, ask.outputs[::-1], sample, strict=True):
-            results.setdefault((own, other, ask.criterion), []).append(reading)
-    return results
-
-
-def _values(results: Results, own: int, other: int | None = None, name: str = "") -> list[float]:
-    return [
-        reading.value
-        for key, readings in results.items()
-        if key[0] == own and other in (None, key[1]) and name in ("", key[2])
-        for reading in readings
-    ]
+class _Outcome(NamedTuple):
+    scores: list[Estimate]
+    order: list[int]
+    decisive: bool
+    finalists: Sequence[int]
+    """The candidates that did not leave the contest early."""
 
 
 def compare_plan(rubric: Rubric, policy: Policy) -> Plan[Comparison]:
-    ranking = yield from rank_plan(2, rubric, policy)
-    a, b = sorted(ranking.ranking, key=lambda standing: standing.name)
+    """Judge outputs 0 and 1 equally often in each slot order."""
+    games = Games(rubric)
+    most = _duel_games(policy)
+    played = _opening_games(2, policy) if policy.adaptive else most
+    while True:
+        yield from games.play([(0, 1)], until=played)
+        gap = games.gap(0, 1, policy, LEAD)
+        low, high = gap.interval
+        decisive = low > 0 or high < 0
+        if decisive or played == most:
+            break
+        played = min(most, 2 * played)
+    a, b = games.value(0, 1), games.value(1, 0)
+    first, second = games.criteria(0), games.criteria(1)
     return Comparison(
-        a=a.score,
-        b=b.score,
-        interval=(a.interval[0] - b.interval[1], a.interval[1] - b.interval[0]),
-        decisive=ranking.decisive,
-        winner=None if a.score == b.score else "a" if a.score > b.score else "b",
-        criteria={name: (a.criteria[name], b.criteria[name]) for name in rubric.shares},
-        analysis=a.analysis,
+        a=a,
+        b=b,
+        interval=(low, high),
+        decisive=decisive,
+        winner=None if a == b else "a" if a > b else "b",
+        criteria={name: (first[name], second[name]) for name in rubric.shares},
+        # From a sample with `a` in slot A, so that its words mean what the caller's do.
+        analysis=games.telling_side(0, 1, ahead=a >= b, slot=0).reading.analysis,
     )
 
 
@@ -67,32 +65,159 @@ def rank_plan(
     pivots: int = 2,
     seed: int = 0,
 ) -> Plan[Ranking]:
+    """Rank the candidates 0 to `count - 1`. A lone one meets nobody, and is not judged."""
     if count < 2:
         alone = Standing(name=0, place=1, score=0.5, interval=(0.0, 1.0), criteria={})
         return Ranking(ranking=(alone,) * count, decisive=count == 1, strategy=strategy)
-    results = yield from _play(count, rubric)
-    estimates = {name: estimate(_values(results, name)) for name in range(count)}
-    order = sorted(estimates, key=lambda name: -estimates[name][0])
-    standings = tuple(
-        Standing(
-            name=name,
-            place=place,
-            score=estimates[name][0],
-            interval=interval(*estimates[name]),
-            criteria={each: fmean(_values(results, name, name=each)) for each in rubric.shares},
-            analysis=next(each for key, each in results.items() if key[0] == name)[0].analysis,
-        )
-        for place, name in enumerate(order, 1)
+    games = Games(rubric)
+    field = random.Random(seed).sample(range(count), count)
+    ring = list(zip(field, field[1:] + field[:1], strict=True))
+    if strategy == "round-robin":
+        pivots = count
+    play = _adaptive if policy.adaptive else _fixed
+    outcome = yield from play(games, policy, ring, strategy, pivots)
+    return Ranking(
+        ranking=tuple(_standing(games, outcome, index) for index in range(count)),
+        decisive=outcome.decisive,
+        strategy=strategy,
+        matches=games.matches(),
     )
-    matches = tuple(
-        Match(
-            a=a,
-            b=b,
-            a_value=fmean(_values(results, a, b)),
-            b_value=fmean(_values(results, b, a)),
-            samples=2 * len(rubric.criteria),
+
+
+def sample_range(
+    count: int, rubric: Rubric, policy: Policy, *, strategy: Strategy = "ppt", pivots: int = 2
+) -> tuple[int, int]:
+    """Bounds on the samples that `rank_plan` takes. Those for 2 hold for `compare_plan` too."""
+    if count < 2:
+        return 0, 0
+    everyone = math.comb(count, 2)
+    pivots = count if strategy == "round-robin" else min(pivots, count)
+    staged = pivots * (count - pivots) + math.comb(pivots, 2)
+    opening = min(count, everyone) if strategy == "ppt" else everyone
+    each = _pair_games(count, policy)
+    if policy.adaptive:
+        least = opening * _opening_games(count, policy)
+        most = min(everyone * each, least + _pivot_rounds(policy) * max(staged, LEAST_GAMES))
+    else:
+        # The pivots have from pivots + 1 to 2 * pivots of the ring's pairs, which play only once.
+        least = min(everyone, staged + max(0, count - 2 * pivots)) * each
+        most = min(everyone, staged + max(0, count - pivots - 1)) * each
+    return least * len(rubric.criteria), most * len(rubric.criteria)
+
+
+def _fixed(
+    games: Games, policy: Policy, ring: list[Pair], strategy: Strategy, pivots: int
+) -> Plan[_Outcome]:
+    """The paper's tournament: a ring, then everyone against its leaders, by mean soft win."""
+    names = range(len(ring))
+    each = _pair_games(len(ring), policy)
+    yield from games.play(_opening(ring, strategy), until=each)
+    counted = ring if strategy == "ppt" else []
+    seeding = _best_first(_soft_wins(games, policy, ring))
+    stage = _pivot_pairs(seeding, pivots)
+    yield from games.play(stage, until=each)
+    scores = _soft_wins(games, policy, counted + stage)
+    leader, *rivals = order = _best_first(scores)
+    strengths = Strengths(games, policy)
+    decisive = all(strengths.leads(leader, rival, LEAD) for rival in rivals)
+    return _Outcome(scores, order, decisive, names)
+
+
+def _adaptive(
+    games: Games, policy: Policy, ring: list[Pair], strategy: Strategy, pivots: int
+) -> Plan[_Outcome]:
+    """A ring, then pivot rounds among those whom the leader does not yet clearly lead."""
+    most = _pair_games(len(ring), policy)
+    yield from games.play(_opening(ring, strategy), until=_opening_games(len(ring), policy))
+    finalists: list[int] = []
+    rounds_left = _pivot_rounds(policy)
+    while True:
+        strengths = Strengths(games, policy)
+        leader, *rivals = order = _best_first(strengths.scores)
+        contenders = [leader, *(each for each in rivals if not strengths.leads(leader, each, LEAD))]
+        pairs = [pair for pair in _pivot_pairs(contenders, pivots) if games.between(*pair) < most]
+        if not pairs or not rounds_left:
+            break
+        yield from games.play(pairs, until=most, more=max(1, LEAST_GAMES // len(pairs)))
+        finalists = contenders
+        rounds_left -= 1
+    exact = len(ring) == 2 or strengths.variance == 0
+    finalists = order if exact else finalists + contenders
+    return _Outcome(strengths.scores, order, len(contenders) == 1, finalists)
+
+
+def _opening(ring: list[Pair], strategy: Strategy) -> list[Pair]:
+    """The ring comes first in any case: it puts each candidate once in each slot."""
+    return ring if strategy == "ppt" else ring + _pivot_pairs(range(len(ring)), len(ring))
+
+
+def _pivot_pairs(order: Sequence[int], pivots: int) -> list[Pair]:
+    """Each of the first `pivots` candidates against all that follow it."""
+    return [(pivot, rest) for at, pivot in enumerate(order[:pivots]) for rest in order[at + 1 :]]
+
+
+def _opening_games(count: int, policy: Policy) -> int:
+    """The games of each pair in the first adaptive round."""
+    return min(LEAST_GAMES, _pair_games(count, policy)) if count == 2 else 1
+
+
+def _pivot_rounds(policy: Policy) -> int:
+    return max(1, policy.repeats - 1)
+
+
+def _duel_games(policy: Policy) -> int:
+    """With nobody else to even it out, slot bias cancels only over an even number of games."""
+    return 2 if policy.deterministic else max(2, policy.repeats // 2 * 2)
+
+
+def _pair_games(count: int, policy: Policy) -> int:
+    """The most games of one pair."""
+    return _duel_games(policy) if count == 2 or policy.deterministic else policy.repeats
+
+
+def _soft_wins(games: Games, policy: Policy, comparisons: Sequence[Pair]) -> list[Estimate]:
+    """Each candidate's mean of `sigmoid(its reading - its opponent's)` over its comparisons."""
+    opponents: list[Counter[int]] = [Counter() for _ in games.sides]
+    for a, b in comparisons:
+        opponents[a][b] += 1
+        opponents[b][a] += 1
+    return [
+        weighted_sum(
+            (times / met.total(), _soft_win(games.gap(name, other, policy)))
+            for other, times in met.items()
         )
-        for a, b in combinations(range(count), 2)
+        for name, met in enumerate(opponents)
+    ]
+
+
+def _soft_win(gap: Estimate) -> Estimate:
+    return Estimate.within(*(1 / (1 + math.exp(-each)) for each in (gap.value, *gap.interval)))
+
+
+def _best_first(scores: Sequence[Estimate]) -> list[int]:
+    return sorted(range(len(scores)), key=lambda name: -scores[name].value)
+
+
+def _standing(games: Games, outcome: _Outcome, index: int) -> Standing:
+    name = outcome.order[index]
+    return Standing(
+        name=name,
+        place=index + 1,
+        score=outcome.scores[name].value,
+        interval=outcome.scores[name].interval,
+        criteria=games.criteria(name),
+        analysis=_analysis(games, outcome.order, name),
+        approximate=name not in outcome.finalists,
     )
-    decisive = standings[0].interval[0] > standings[1].interval[1]
-    return Ranking(ranking=standings, decisive=decisive, strategy=strategy, matches=matches)
+
+
+def _analysis(games: Games, order: list[int], name: int) -> str:
+    """The model's words on this candidate and the best one that it met, with a key to them."""
+    rival = next(each for each in order if games.between(name, each))
+    side = games.telling_side(name, rival, ahead=order.index(name) < order.index(rival))
+    if not side.reading.analysis:
+        return ""
+    own, other = ("A", "B") if side.slot == 0 else ("B", "A")
+    who = "the top-scoring one" if rival == order[0] else "a rival"
+    # The key comes last, since reports keep the end of a long analysis.
+    return f"{side.reading.analysis} (On {side.criterion}; {own} is this candidate, {other} {who}.)"

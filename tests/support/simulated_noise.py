@@ -12,6 +12,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from statistics import NormalDist, fmean
 from typing import NamedTuple
 
 REGIMES = ("typical", "saturated", "one-hot", "exact")
@@ -22,6 +23,7 @@ OPPONENT_SD = 0.30
 SLOT_A_BONUS = 0.25
 FLIP_RATE = 0.03
 MARKER = re.compile(r"quality=(-?\d+(?:\.\d+)?)")
+_FRESH_QUANTILES = [NormalDist(0, FRESH_SD).inv_cdf((n + 0.5) / 100) for n in range(100)]
 
 
 class Output(NamedTuple):
@@ -76,6 +78,17 @@ class Noise:
     def truth(self, output: Output, criterion: str) -> float:
         return self.curve(self.level(output, criterion))
 
+    def long_run(self, z: float) -> float:
+        """The mean of endless readings at this level."""
+        if self.regime == "exact":
+            return self.curve(z)
+        values = [self.curve(z + fresh) for fresh in _FRESH_QUANTILES]
+        if self.regime != "one-hot":
+            return fmean(values)
+        return fmean(
+            (1 - FLIP_RATE) * self._rounded(value) + FLIP_RATE * (value < 0.5) for value in values
+        )
+
     def read(self, outputs: Sequence[Output], criterion: str, rng: random.Random) -> list[float]:
         """One sample's values, for one output or for a pair in slot order."""
         levels = [self.level(output, criterion) for output in outputs]
@@ -91,7 +104,8 @@ class Noise:
         value = self.curve(z + rng.gauss(0, FRESH_SD))
         if self.regime != "one-hot":
             return value
-        if rng.random() < FLIP_RATE:
-            return float(value < 0.5)
+        return float(value < 0.5) if rng.random() < FLIP_RATE else self._rounded(value)
+
+    def _rounded(self, value: float) -> float:
         steps = self.granularity - 1
         return round(value * steps) / steps
