@@ -19,7 +19,8 @@ _RESULT_FLOOR = 600
 """Tool outputs are cut to this many characters before anything else is touched."""
 _PIECE_FLOOR = 150
 """Below this, pieces say too little, and whole steps go instead."""
-_LEAST_SHOWN = 40
+_LEAST_PIECE = 5
+_LEAST_ROOM = 80
 _REMEDY = "Use a model with a larger context, or pass less."
 
 
@@ -65,10 +66,11 @@ def fit(
     try:
         return arrange(share)
     except TooLarge as error:
-        if error.output is None or not sides or share // 4 < _PIECE_FLOOR:
+        least = max(share // 4, _LEAST_ROOM)
+        if error.output is None or not sides or least >= share:
             raise
         # An output that may not be cut has the better claim to the room.
-        return arrange(share // 4)
+        return arrange(least)
 
 
 def shown(transcript: Transcript, passage: Passage) -> Shown:
@@ -136,7 +138,7 @@ def _shorten(layout: Layout, room: int) -> Rendered | None:
         return everything(_PIECE_FLOOR, forms, sorted(needed + optional[:count]))
 
     def smaller(kept: list[int]) -> Rendered | None:
-        return _largest(lambda size: everything(size, forms, kept), _LEAST_SHOWN // 8, _PIECE_FLOOR)
+        return _largest(lambda size: everything(size, forms, kept), _LEAST_PIECE, _PIECE_FLOOR)
 
     fixed = [i for i in needed[:-1] if layout.parts[i].step.shorter is not None]
     return _largest(some_steps, 0, len(optional)) or smaller(needed) or smaller(fixed + needed[-1:])

@@ -19,9 +19,9 @@ _INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 _OPENERS = "<\uff1c\ufe64"
 _CANDIDATE = re.compile(
     rf"[{_OPENERS}](?P<lead>[\s/\uff0f\\{_INVISIBLE}]*+)"
-    rf"(?P<name>[\w{_INVISIBLE}]++(?:[ -][ABab]\b)?)(?![.:-]\w)"
+    rf"(?P<name>[\w{_INVISIBLE}]++(?:-[ABab]\b)?)(?![.:-]\w)"
 )
-_TAG_END = re.compile(r"""\s*+/?\s*+[>\uff1e\ufe65]|\s++[\w:-]++\s*+=\s*+\\?["']""")
+_TAG_END = re.compile(r"""(?: [ABab])?\s*+/?\s*+[>\uff1e\ufe65]|\s++[\w:-]++\s*+=\s*+\\?["']""")
 _LOOSE_TAG_END = re.compile(r"\s++[\w:-]++=|[\s:=]++(?!(?:and|or|if|else)\b)[^<>&|();\n]{1,40}+>")
 _CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c][\w\u2581-]{1,40}+[|\uff5c]?>)")
 

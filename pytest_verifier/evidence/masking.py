@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from itertools import pairwise
 from types import MappingProxyType
-from urllib.parse import quote, quote_plus
+from urllib.parse import quote, quote_plus, unquote
 
 from pytest_verifier.evidence.transcript import Transcript
 
@@ -58,6 +58,11 @@ _PRIVATE_KEY = (
     rf"-----BEGIN {_KEY_LABEL}(?:(?:{_KEY_GAP}{_KEY_LINE})++(?:[\s\S]{{0,120}}?"
     rf"-----END {_KEY_LABEL})?|[\w\s+/=\\]{{4,200}}+-----END {_KEY_LABEL})"
 )
+# Neither a placeholder nor a port with an address somewhere after it.
+_URL_PASSWORD = (
+    r"""(:\\?/\\?/[^\s/:@"'<>\[]{0,200}+:)(?!\$[{(A-Z]|%[s(]|[{*]|\d{2,5}[?,;)\]\\])"""
+    r"""[^\s/"'<>]{1,500}(?=@[\w\[])"""
+)
 _HAS_DIGIT = r"(?=[\w+/.~-]{0,60}\d)(?=[\w+/.~-]{0,60}[A-Za-z])"
 _ASSIGNED = rf"""\\*+["']?[ ]?[=:][ ]?\\*+["']?){_HAS_DIGIT}[\w+/~-]{{12,}}+=*+(?![(\[]|\.\w)"""
 
@@ -65,7 +70,7 @@ _ASSIGNED = rf"""\\*+["']?[ ]?[=:][ ]?\\*+["']?){_HAS_DIGIT}[\w+/~-]{{12,}}+=*+(
 _RULES: tuple[tuple[str, str], ...] = (
     ("PRIVATE KEY", _PRIVATE_KEY),
     *((start, _key(start, rest)) for start, rest in _KEY_SHAPES.items()),
-    ("@", r"""(:\\?/\\?/[^\s/:@"'<>\[]{0,200}+:)(?![$%{<*])[^\s/"'<>]{1,500}(?=@[\w\[])"""),
+    ("@", _URL_PASSWORD),
     ("@", r"(://)(?=[\w-]{0,60}\d)[\w-]{20,}+(?=@\w)"),
     ("hooks.slack", r"(hooks\.slack\.com/services/)[\w/]{20,}"),
     (
@@ -95,10 +100,11 @@ _ABOUT_A_SECRET = re.compile(
 _ORDINARY_WORDS = (
     "true|false|none|null|enabled|disabled|default|required|optional|undefined|localhost|test"
     "|testing|dummy|fake|example|placeholder|changeme|password|secret|postgres|not|no|needed"
-    "|required|set|unused|api|key|token|development|production"
+    "|set|unused|api|key|token|development|production"
 )
 _ORDINARY = re.compile(
-    rf"(?i:(?:(?:{_ORDINARY_WORDS})(?:[ _-]|$))+)|[\d.]{{,11}}|(?:~|\.{{,2}})(?:/[a-z0-9_.-]+)+/?"
+    rf"(?i:(?:(?:{_ORDINARY_WORDS})(?:[ _-]|$))+)|[\d.]{{,11}}"
+    r"|(?:~|\.{,2})(?:/[a-z0-9_.-]+){2,}/?|(?:[~.]*/|[A-Z]:\\)[\w ./\\-]+\.[a-z]{2,4}"
 )
 _SHORTEST_SECRET = 8
 
@@ -107,7 +113,7 @@ class Masker:
     def __init__(
         self, environ: Mapping[str, str], aliases: Mapping[str, str] = MappingProxyType({})
     ) -> None:
-        values = (value.strip() for name, value in environ.items() if _is_secret(name, value))
+        values = (value for name in environ for value in _secrets(name, environ[name].strip()))
         spellings = {spelling for value in values for spelling in _spellings(value)}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
         self._aliases = _ordered(aliases)
@@ -142,13 +148,21 @@ def _mask(found: re.Match[str]) -> str:
     return found[1] + MASK if found.lastindex else MASK
 
 
-def _is_secret(name: str, value: str) -> bool:
-    name, value = name.upper(), value.strip()
-    return (
-        len(value) >= _SHORTEST_SECRET
-        and bool(_SECRET_NAME.search(name))
-        and not (_ABOUT_A_SECRET.search(name) or _ORDINARY.fullmatch(value) or value in MASK)
-    )
+def _secrets(name: str, value: str) -> list[str]:
+    """The variable's value if its name is a secret's, and the password in a URL that it holds."""
+    name = name.upper()
+    named = "WEBHOOK" in name or (_SECRET_NAME.search(name) and not _ABOUT_A_SECRET.search(name))
+    found = [value] if named else []
+    if "@" in value and (url := _compiled(_URL_PASSWORD).search(value)):
+        password = value[url.end(1) : url.end()]
+        found += [password, unquote(password)]
+    return [
+        secret
+        for secret in found
+        if len(secret) >= _SHORTEST_SECRET
+        and not _ORDINARY.fullmatch(secret)
+        and secret not in MASK
+    ]
 
 
 def _spellings(value: str) -> set[str]:

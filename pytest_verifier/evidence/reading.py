@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import PurePath
+from types import FunctionType, MethodType
 from typing import Any
 
 from pytest_verifier.errors import InputError
@@ -43,6 +44,8 @@ def _read(source: object, readers: tuple[Reader, ...]) -> Transcript:
         return _text(source)
     if source is None:
         raise InputError("Got None, so there is nothing to judge. Is a `return` missing?")
+    if isinstance(source, FunctionType | MethodType):
+        raise InputError(f"Got the function {source.__name__}. Call it, and pass its result.")
     if isinstance(source, Transcript):
         return source.map_text(encodable)
     if isinstance(source, os.PathLike):
@@ -53,7 +56,7 @@ def _read(source: object, readers: tuple[Reader, ...]) -> Transcript:
         return _read_file(bytes(source), PurePath("The input"), readers)
     if isinstance(source, Image) or is_pil(source):
         return _text("", load_image(source))
-    steps = source if isinstance(source, list | tuple) else [source]
+    steps: Any = source if isinstance(source, list | tuple) else [source]
     if steps and all(isinstance(step, Step) for step in steps):
         return Transcript("steps", tuple(steps)).map_text(encodable)
 

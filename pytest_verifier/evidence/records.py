@@ -15,7 +15,8 @@ _SPACE = re.compile(r"[\s\ufeff]*")
 _RUN_KEY = r'"(?:role|type|kind|steps|messages|trajectory|sessionId|action|attributes)"\s*:'
 # A log may begin with a few lines of a program's chatter, which is damage like any other.
 _LOOKS_LIKE_A_RUN = re.compile(
-    rf'\s*+(?:\[\s*+)?\{{(?=\s*+")[\s\S]*?{_RUN_KEY}|(?:(?!```).*+\n){{1,5}}\{{(?=").*?{_RUN_KEY}.*+\n\{{"'
+    rf'\s*+(?:\[\s*+)?\{{(?=\s*+")[\s\S]*?{_RUN_KEY}'
+    rf'|(?:(?!```).*+\n){{1,5}}\{{(?=")(?>.*?{_RUN_KEY}).*+\s++\{{"'
 )
 _decode = json.JSONDecoder().raw_decode
 
@@ -60,10 +61,13 @@ def _cut_off_note(text: str, start: int, error: ValueError, path: PurePath, foll
     indented = text.startswith(("{\n", "[\n"), start)
     failed_at = getattr(error, "pos", start)
     unfinished = start >= last_line or (indented and failed_at >= last_line)
-    one_line = follows and not indented
-    line = text.count("\n", 0, start if one_line else min(failed_at, last_line)) + 1
+    line = text.count("\n", 0, start) + 1
     if follows and unfinished and text.startswith(("{", "["), start):
         return f"The last record (line {line}) was cut off, so the run is read without it."
+    later = text.count("\n", start, min(failed_at, last_line))
+    # The parser may take the next line of a log for the rest of a broken one.
+    if later > 2 or not text.startswith('{"', start):
+        line += later
     reason = getattr(error, "msg", "a number is too long").removesuffix(" at").lower()
     raise InputError(
         f"{path}, line {line}: this is not valid JSON ({reason}). Repair or remove the line. "

@@ -90,7 +90,7 @@ class Layout:
         self.tool_images = tool_images
         self.parts = list(_parts(transcript.steps))
         self.ending = {len(self.parts) - 1}
-        self._repeats_task = None
+        self._repeats_task: int | None = None
         self._failures: dict[str, list[tuple[int, int]]] = {}
         self._before: list[tuple[int, int]] = []
         if self.tagged:
@@ -181,23 +181,18 @@ class Layout:
             return ""
         if len(text) - _WORTH_CUTTING <= limit:
             return escape(text)
-        head, tail = limit * 2 // 5, limit * 3 // 5
-        between = [
-            (start, end)
-            for start, end in self.failure_lines(text)
-            if head < start and end < len(text) - tail
-        ][: limit // (3 * _FAILURE_LINE)]
+        head, tail = limit * 2 // 5, len(text) - limit * 3 // 5
+        between = [span for span in self.failure_lines(text) if head < span[0] and span[1] < tail]
+        del between[limit // (3 * _FAILURE_LINE) :]
         spent = sum(end - start for start, end in between) // 2
-        pieces, position = [escape(text[: head - spent])], head - spent
-        for start, end in (*between, (len(text) - tail + spent, len(text))):
-            if start - position > _WORTH_CUTTING or end == len(text):
-                page.omitted += start - position
-                pieces.append(cut_mark(start - position))
-            else:
-                start = position + text.startswith("\n", position)
-            pieces.append(escape(text[start:end]))
-            position = end
-        return "\n".join(filter(None, pieces))
+        pieces, kept_from, kept_to = [], 0, head - spent
+        for start, end in (*between, (tail + spent, len(text))):
+            if start - kept_to > _WORTH_CUTTING:
+                page.omitted += start - kept_to
+                pieces += [escape(text[kept_from:kept_to]), cut_mark(start - kept_to)]
+                kept_from = start
+            kept_to = end
+        return "\n".join([*pieces, escape(text[kept_from:])])
 
     def failure_lines(self, text: str) -> list[tuple[int, int]]:
         """Where the first few lines that look like errors are. Many formats flag none."""

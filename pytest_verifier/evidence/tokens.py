@@ -23,20 +23,22 @@ def _kind(byte: int) -> str:
 
 _KINDS = "".join(map(_kind, range(256))).encode()
 
-# Many tokenizers give each digit a token. The pairs catch hex and base64, which break up far
-# more than words do. 2, 3 and 4 are characters of that many bytes.
+# Many tokenizers give each digit a token. The longer patterns catch hex, base64 and letters
+# that are not words, which break up far more. 2, 3 and 4 are characters of that many bytes.
 _ASCII_WEIGHTS = (
-    (b"a", 0.24),
+    (b"a", 0.25),
     (b"A", 0.45),
     (b" ", 0.08),
     (b"0", 1.0),
-    (b".", 0.7),
+    (b".", 0.75),
     (b"0a", 0.9),
     (b"0A", 0.7),
-    (b"aA", 0.8),
-    (b" 0", 0.9),
+    (b"aA", 1.2),
+    (b" 0", 1.0),
+    (b" a ", 1.0),
+    (b"a" * 16, 4.0),
 )
-_WEIGHTS = (*_ASCII_WEIGHTS, (b"2", 0.65), (b"3", 1.1), (b"4", 2.5))
+_WEIGHTS = (*_ASCII_WEIGHTS, (b"2", 0.8), (b"3", 1.5), (b"4", 2.5))
 
 
 def estimate_tokens(text: str) -> int:

@@ -61,9 +61,11 @@ class Transcript:
 
     @property
     def is_run(self) -> bool:
-        if len(self.steps) != 1 or self.steps[0].calls:
+        if not self.steps or any(step.calls for step in self.steps):
             return True
-        return not (self.bare or self.format in ("text", "data", "diff"))
+        if self.format == "data":
+            return False
+        return len(self.steps) > 1 or not (self.bare or self.format in ("text", "diff"))
 
     @property
     def final(self) -> str | None:

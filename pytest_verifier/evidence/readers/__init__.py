@@ -14,7 +14,7 @@ from pytest_verifier.evidence.readers import (
     otel,
     swe_agents,
 )
-from pytest_verifier.evidence.readers.conversations import note_unread, read_conversation
+from pytest_verifier.evidence.readers.conversations import REPLIES, note_unread, read_conversation
 from pytest_verifier.evidence.readers.fields import Record, records
 from pytest_verifier.evidence.readers.run import Run
 from pytest_verifier.evidence.transcript import Transcript
@@ -30,10 +30,9 @@ _OF_A_LOG = (
     claude_code.read_claude_code,
     swe_agents.read_mini_list,
 )
-_WRAPPERS = (
-    *("trajectory", "traj", "transcript", "history", "events", "conversation"),
-    *("chat_history", "values", "value"),
-)
+_EARLIER_TURNS = ("history", "chat_history", "conversation")
+_RUNS = ("trajectory", "traj", "transcript", "events", *_EARLIER_TURNS)
+_WRAPPERS = (*_RUNS, "values", "value")
 _BENCHMARK_FORMATS = ("atif", "openhands")
 """Their wrappers hold only bookkeeping and labels."""
 _OUTCOMES = ("reward", "rewards", "reward_info", "resolved", "is_resolved", "verifier_result")
@@ -59,7 +58,7 @@ def without_outcomes(data: Any) -> Any:
     """A run in a format that we do not know still keeps its label from the model."""
     if type(data) is list and any(type(item) is dict for item in data[:1]):
         return [without_outcomes(item) for item in data]
-    if type(data) is dict and any(name in data for name in ("trajectory", "traj", "transcript")):
+    if type(data) is dict and any(name in data for name in (*_RUNS, "messages", "steps")):
         return {name: value for name, value in data.items() if name not in _OUTCOMES}
     return data
 
@@ -78,8 +77,11 @@ def _find(data: Any) -> Run | None:
         return run
     for name in _WRAPPERS:
         if run := _find(data.get(name)):
-            if run.format not in _BENCHMARK_FORMATS:
-                note_unread(run, data, name)
+            if run.format in _BENCHMARK_FORMATS:
+                return run
+            if name in _EARLIER_TURNS and any(data.get(reply) for reply in (*REPLIES, "result")):
+                return None  # The reply lies beside its history, so the whole is judged as data.
+            note_unread(run, data, name)
             return run
     return None
 

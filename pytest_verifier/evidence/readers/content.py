@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_verifier.evidence.images import from_base64, load_image
 from pytest_verifier.evidence.objects import to_json
-from pytest_verifier.evidence.readers.fields import Record, first, record, string
+from pytest_verifier.evidence.readers.fields import Record, first, record, string, without
 from pytest_verifier.evidence.transcript import Image
 
 _TEXT = frozenset({"text", "input_text", "output_text", "refusal"})
@@ -17,8 +17,12 @@ _MEDIA = {
     *("file", "input_file", "document", "document-url", "binary", "blob", "uri", "media"),
 }
 _GEMINI_MEDIA = ("inlineData", "inline_data", "fileData", "file_data")
-_HOLDERS = ("source", "image_url", "image", "file", "input_audio", *_GEMINI_MEDIA)
+_HOLDERS = ("source", "image_url", "image_urls", "image", "file", "input_audio", *_GEMINI_MEDIA)
 _PAYLOADS = ("data", "base64", "content", "url", "uri", "fileUri", "file_uri", "path", "file_id")
+_ONLY_IN_BLOCKS = ("text", "refusal", "base64", "media_type", "mime_type", "mimeType", *_HOLDERS)
+_BARE_BLOCK = {"type", "kind", "detail", "modality", *_PAYLOADS}
+
+NOT_SHOWN = "[attachment, not shown"
 
 
 def flatten(content: Any, images: list[Image]) -> str:
@@ -36,9 +40,8 @@ def flatten(content: Any, images: list[Image]) -> str:
 def block_text(block: Any, images: list[Image]) -> str:
     if type(block) is str:
         return block
-    if isinstance(block, Image):
-        images.append(block)
-        return ""
+    if isinstance(block, Image) or (isinstance(block, PurePath) and _is_image_file(block)):
+        return add_image(block, images)
     if type(block) is dict:
         if (text := _text(block)) is not None:
             return text
@@ -61,14 +64,20 @@ def add_image(source: object, images: list[Image]) -> str:
         images.append(image)
         return ""
     name = f": {text}" if 0 < len(text) < 300 and "." in text and ";base64" not in text else ""
-    return f"[attachment, not shown{name}]"
+    return f"{NOT_SHOWN}{name}]"
 
 
 def _is_block(value: Any) -> bool:
     """A tool's own data may well have a `type` or a `text`, and must not lose its other fields."""
     if type(value) is not dict:
         return isinstance(value, Image)
+    if value.keys().isdisjoint(_ONLY_IN_BLOCKS) and not without(value).keys() <= _BARE_BLOCK:
+        return False
     return _text(value) is not None or _is_media(value)
+
+
+def _is_image_file(path: PurePath) -> bool:
+    return path.suffix.lower() in (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def _text(block: Record) -> str | None:
@@ -98,4 +107,5 @@ def _media(block: Record, images: list[Image]) -> str:
         if source.get("type") in ("text", "content"):
             return flatten(first(source, "data", "content"), images)
         source = first(source, *_PAYLOADS, "filename")
-    return add_image(source, images)
+    sources = source if type(source) is list else [source]
+    return "\n".join(filter(None, [add_image(each, images) for each in sources]))

@@ -12,7 +12,10 @@ from pytest_verifier.evidence.readers.run import Run
 
 _LISTS = ("messages", "contents", "input", "prompt")
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")
-_REPLIES = ("structured_response", "response", "output", "completion")
+REPLIES = (
+    *("structured_response", "response", "output", "completion", "reply", "generation"),
+    *("final_output", "final_answer", "answer"),
+)
 _CONTENT = ("content", "parts", "tool_calls", "function_call", "refusal")
 _UNFINISHED = ("length", "max_tokens", "MAX_TOKENS", "incomplete", "content_filter", "SAFETY")
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "thinking", "image", "document", "server_tool_use")
@@ -45,19 +48,27 @@ def add_items(run: Run, items: list[Any]) -> bool:
             return False
         if adder := _adder(item):
             known.append((adder, item))
-            spoken = True
+            spoken = spoken or adder is not frameworks.add_langchain or _surely_langchain(item)
         elif "role" in item and "content" in item:
             known.append((add_message, item))
-        elif "type" not in item or "content" in item:
+        elif "type" in item and "content" not in item:
+            known.append((responses.add_item, item))
+        else:
             return False
     if not spoken:
         return False
     for adder, item in known:
         adder(run, item)
     if run.format == _CHAT:
-        dialects = (_dialect(adder, item) for adder, item in known[:200])
+        dialects = (_dialect(adder, item) for adder, item in known[:200] if _adder(item))
         run.format = next(filter(None, dialects), _CHAT)
     return True
+
+
+def _surely_langchain(item: Record) -> bool:
+    """Other data, too, has a `content` and a `type` of "function" or "system"."""
+    marked = "additional_kwargs" in item or "tool_call_id" in item
+    return marked or item.get("type") in ("human", "ai", "constructor")
 
 
 def _adder(item: Record) -> Adder | None:
@@ -147,16 +158,18 @@ def _note_ending(run: Run, reason: object) -> None:
 
 
 def _list_name(body: Record) -> str | None:
-    return next((name for name in _LISTS if records(body.get(name))), None)
+    return next((name for name in _LISTS if any(map(_adder, records(body.get(name))))), None)
 
 
 def _add_request_item(run: Run, body: Record) -> None:
     """A request within a list repeats whatever came before it."""
+    earlier = []
     if not body.get("previous_response_id"):
-        if len(run.turns) > len(body[string(_list_name(body))]) + 1:
-            run.notes.append("The requests are not one conversation; only the last is judged.")
-        run.turns.clear()
+        earlier, run.turns = run.turns, []
     _add_request(run, body)
+    asked = {"".join(turn.texts) for turn in run.turns if turn.role == "user"} if earlier else set()
+    if any("".join(turn.texts) not in asked for turn in earlier if turn.role == "user"):
+        run.notes.append("The requests are not one conversation; only the last is judged.")
 
 
 def _add_request(run: Run, body: Record) -> bool:
@@ -172,7 +185,7 @@ def _add_request(run: Run, body: Record) -> bool:
         return False
     if run.format == _CHAT and (name == "input" or "system" in body):
         run.format = "openai-responses" if name == "input" else "anthropic-messages"
-    reply_name = next((key for key in _REPLIES if body.get(key) is not None), "")
+    reply_name = next((key for key in REPLIES if body.get(key) is not None), "")
     reply = body.get(reply_name)
     if reply_name and not add_items(run, reply if type(reply) is list else [reply]):
         said = "".join(run.turns[-1].texts).strip() if run.turns else ""

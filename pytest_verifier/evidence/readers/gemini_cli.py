@@ -18,7 +18,8 @@ _NONZERO_EXIT = re.compile(r"\nExit Code: -?[1-9]")
 def read_session(lines: list[Record]) -> Run | None:
     head = lines[0]
     has_header = "sessionId" in head and "projectHash" in head
-    if not has_header and not any(line.get("type") == "gemini" for line in lines[:20]):
+    replies = (line for line in lines[:20] if line.get("type") == "gemini")
+    if not has_header and not any("content" in reply for reply in replies):
         return None
     run = Run("gemini-cli-session", polish=_shell_output)
     for message in _final_messages(lines):

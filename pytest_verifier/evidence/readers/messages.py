@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pytest_verifier.evidence.readers.content import add_image, block_text, flatten
+from pytest_verifier.evidence.readers.content import NOT_SHOWN, add_image, block_text, flatten
 from pytest_verifier.evidence.readers.fields import Record, first, record, records, string, without
 from pytest_verifier.evidence.readers.run import Run
 from pytest_verifier.evidence.transcript import Image, Role
@@ -118,7 +118,7 @@ def _readable(content: Any) -> Any:
     if type(content) is not dict:
         return content
     if content.get("type") == "base64":
-        return "[attachment, not shown]"
+        return f"{NOT_SHOWN}]"
     kept = without(content, "encrypted_content", "retrieved_at")
     return {key: _readable(value) for key, value in kept.items()}
 

@@ -9,6 +9,10 @@ from pytest_verifier.evidence.readers.messages import add_message
 from pytest_verifier.evidence.readers.run import Run
 
 _BOOKKEEPING = ("type", "id", "call_id", "status", "container_id", "approval_request_id")
+_TOOLS = {
+    *("function", "custom_tool", "mcp", "web_search", "file_search", "code_interpreter"),
+    *("computer", "image_generation", "shell", "local_shell", "apply_patch"),
+}
 _OUTPUTS = ("output", "outputs", "results", "result", "error")
 
 
@@ -16,7 +20,8 @@ def is_item(item: Record) -> bool:
     kind = string(item.get("type"))
     if kind == "reasoning":
         return "summary" in item
-    return kind.endswith(("_call", "_call_output")) and ("call_id" in item or "status" in item)
+    tool, call, _ = kind.partition("_call")
+    return bool(call) and tool in _TOOLS and ("call_id" in item or "id" in item)
 
 
 def add_item(run: Run, item: Record) -> None:

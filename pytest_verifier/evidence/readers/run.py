@@ -9,7 +9,7 @@ from typing import Any
 
 from pytest_verifier.evidence.cleaning import encodable, tidy
 from pytest_verifier.evidence.objects import to_json
-from pytest_verifier.evidence.readers.content import flatten
+from pytest_verifier.evidence.readers.content import NOT_SHOWN, flatten
 from pytest_verifier.evidence.readers.fields import decoded, string
 from pytest_verifier.evidence.transcript import Image, Role, Step, ToolCall, Transcript
 
@@ -141,6 +141,8 @@ class Run:
         opening = next((s for s in steps if s.calls or (s.role == "user" and s.text)), None)
         prompt = opening.text if opening and not opening.calls else None
         bare = len(steps) == 1 and steps[0].role == "assistant" and not steps[0].calls
+        if any(NOT_SHOWN in step.text for step in steps):
+            self.notes.append("An attachment is not shown: it is a link, or not an image.")
         notes = tuple(map(encodable, dict.fromkeys(self.notes)))
         return Transcript(self.format, steps, prompt, notes, bare)
 

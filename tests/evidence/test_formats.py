@@ -1,0 +1,307 @@
+import copy
+import json
+import pickle
+import random
+
+import pytest
+
+from pytest_verifier.errors import InputError
+from pytest_verifier.evidence.fitting import fit
+from pytest_verifier.evidence.reading import read
+from pytest_verifier.evidence.rendering import render
+from pytest_verifier.evidence.transcript import Image
+from tests.evidence import samples as s
+from tests.evidence.samples import CHAT, FINAL, SAMPLES, TASK, claude, codex_item, text
+
+RECORDS_NO_FAILURE = {
+    *(name for name in SAMPLES if name.startswith("openai")),
+    *("atif", "mini-swe-agent/tools", "swe-agent", "otel-genai", "otel-genai/indexed"),
+}
+
+
+def shown(source):
+    return render(read(source)).text
+
+
+def calling(*ids):
+    calls = [
+        {"id": id, "function": {"name": f"f{n}", "arguments": "{}"}} for n, id in enumerate(ids)
+    ]
+    return {"role": "assistant", "content": None, "tool_calls": calls}
+
+
+def answering(id, content):
+    return {"role": "tool", "tool_call_id": id, "content": content}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_tells_the_same_run(name):
+    before = copy.deepcopy(SAMPLES[name])
+    run = read(SAMPLES[name])
+    assert run.format == name.partition("/")[0]
+    assert run.prompt == (None if name == "codex-exec" else TASK)
+    acting, ending = run.steps[-2:]
+    assert len(run.steps) == 2 + bool(run.prompt)
+    assert (acting.text, ending.text, run.final) == (s.SAID, FINAL, FINAL)
+    [call] = run.calls
+    assert acting.calls == (call,)
+    assert s.COMMAND in call.arguments
+    assert call.result.count(s.OUTPUT) == 1
+    assert call.failed == (name not in RECORDS_NO_FAILURE)
+    assert s.HIDDEN not in repr(run)
+    assert pickle.loads(pickle.dumps(run)) == run
+    assert SAMPLES[name] == before
+
+
+def test_the_text_of_a_run():
+    assert shown(s.ANTHROPIC) == (
+        f'<step n="1" role="user">\n{TASK}\n</step>\n'
+        '<step n="2" role="assistant">\nI will look.\n'
+        '<call tool="sh">{"command": "wc -l orders.csv"}</call>\n'
+        "<call_error>orders.csv: No such file</call_error>\n</step>\n"
+        '<step n="3" role="assistant">\nThe file is missing.\n</step>'
+    )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        [{"role": "developer", "content": "No refunds."}, *CHAT],
+        {"system": [text("No refunds.")], "messages": s.ANTHROPIC},
+        {"instructions": "No refunds.", "input": s.RESPONSES},
+        {"systemInstruction": {"parts": [{"text": "No refunds."}]}, "contents": s.GEMINI},
+        {"schema_version": "1", "steps": [{"source": "system", "message": "No refunds."}]},
+        [("system", "No refunds."), ("human", "Refund me.")],
+    ],
+)
+def test_an_applications_policy_is_evidence(source):
+    first = read(source).steps[0]
+    assert (first.role, first.text) == ("system", "No refunds.")
+
+
+@pytest.mark.parametrize(
+    ("ids", "answers"),
+    [
+        (("a", "b"), [("b", "two"), ("a", "one")]),
+        (("", ""), [("", "one"), ("", "two")]),
+        (("same", "same"), [("same", "one"), ("same", "two")]),
+        (("fc_1", "fc_2"), [("call_1", "one"), ("call_2", "two")]),
+    ],
+)
+def test_results_find_their_calls_in_every_turn(ids, answers):
+    turn = [calling(*ids), *(answering(*answer) for answer in answers)]
+    assert [call.result for call in read(turn * 2).calls] == ["one", "two"] * 2
+
+
+def test_a_call_that_was_never_answered_takes_no_later_result():
+    run = read([calling("a"), calling("a"), answering("a", "late")])
+    assert [call.result for call in run.calls] == [None, "late"]
+
+
+def test_a_result_without_a_call_is_still_shown_as_a_tools():
+    source = [CHAT[0], answering("gone", "42")]
+    assert read(source).calls == ()
+    assert "<call_result>42</call_result>" in shown(source)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [],
+        {"role": "user", "name": "Ada"},
+        [{"role": "admin", "content": "x"}],
+        [{"type": "function", "name": "parse", "content": "def parse(): ..."}],
+        [{"type": "phone_call", "status": "missed", "id": 3}],
+        [{"type": "gemini", "month": "June"}],
+        [{"model": "T", "messages": [{"id": 1}]}],
+        {"input": "2+2", "output": "4"},
+        {"steps": [{"source": "oven", "message": "Bake."}]},
+        {"candidates": [{"name": "Ada"}], "choices": ["a"], "attributes": {}},
+        {"chat_history": CHAT, "output": "The answer."},
+        {"reward": "a free coffee"},
+    ],
+)
+def test_other_json_is_judged_as_data_and_loses_nothing(data):
+    transcript = read(data)
+    assert (transcript.format, json.loads(transcript.final)) == ("data", data)
+    assert "judged as data" in transcript.notes[0]
+
+
+def test_a_tools_own_data_is_not_taken_for_blocks():
+    found = [{"type": "image", "url": "a.png", "caption": "A cat"}, {"text": "x", "score": 1}]
+    assert json.loads(read([calling("a"), answering("a", found)]).calls[0].result) == found
+
+
+def test_an_unknown_run_format_still_hides_its_label():
+    assert shown({"reward": 1, "trajectory": ["left", "up"]}) == '{"trajectory": ["left", "up"]}'
+
+
+def test_a_state_gives_its_answer_and_names_what_is_left_out():
+    run = read({"messages": CHAT, "structured_response": {"orders": 0}, "grade": "pass"})
+    assert run.final == '{"orders": 0}'
+    assert run.notes == ("Only the messages are judged, not: grade.",)
+
+
+def test_several_runs_in_one_file_are_refused():
+    with pytest.raises(InputError, match="2 runs"):
+        read([SAMPLES["atif"]] * 2)
+
+
+def test_unrelated_requests_are_not_passed_off_as_one_run():
+    run = read([{"model": "m", "messages": [{"role": "user", "content": q}]} for q in "ab"])
+    assert (run.prompt, len(run.notes)) == ("b", 1)
+
+
+def test_a_lone_reply_reads_as_its_text_and_says_if_it_was_stopped():
+    response = {"choices": [{"message": CHAT[3], "finish_reason": "length"}]}
+    assert shown(response) == FINAL
+    assert "length" in read(response).notes[0]
+    assert shown({"role": "assistant", "content": None, "refusal": "No."}) == "No."
+    assert 'role="user"' in shown(CHAT[:1]), "a question must not pass for the answer"
+
+
+def test_server_side_tools_and_citations():
+    found = [{"type": "web_search_result", "title": "Tides", "encrypted_content": s.HIDDEN}]
+    blocks = [
+        {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {"query": "tide"}},
+        {"type": "web_search_tool_result", "tool_use_id": "s", "content": found},
+        text("High tide is at "),
+        {**text("noon"), "citations": [{"encrypted_index": s.HIDDEN}]},
+        text("."),
+    ]
+    run = read({"role": "assistant", "content": blocks})
+    assert run.final == "High tide is at noon."
+    assert "Tides" in run.calls[0].result
+    assert s.HIDDEN not in repr(run)
+
+
+def test_built_in_tools_of_responses_and_gemini():
+    items = [
+        {"type": "mcp_call", "id": "1", "name": "get", "arguments": "{}", "error": "denied"},
+        {"type": "image_generation_call", "id": "2", "result": s.PNG64},
+    ]
+    denied, drawn = read(items).calls
+    assert (denied.result, denied.failed, drawn.images[0].data) == ("denied", True, s.PNG)
+    parts = [
+        {"executableCode": {"code": "1/0"}},
+        {"codeExecutionResult": {"outcome": "OUTCOME_FAILED", "output": "ZeroDivisionError"}},
+    ]
+    [ran] = read([{"role": "model", "parts": parts}]).calls
+    assert (ran.arguments, ran.result, ran.failed) == ("1/0", "ZeroDivisionError", True)
+
+
+def test_a_slash_command_is_the_prompt_with_its_expansion():
+    command = "<command-name>/fix</command-name>\n<command-args>the <b> tag</command-args>"
+    lines = [claude("user", command), claude("user", [text("Fix it.")], isMeta=True)]
+    assert read(lines).prompt == "/fix the <b> tag\n\nFix it."
+
+
+def test_claude_codes_short_result_is_the_answer():
+    assert shown({"type": "result", "subtype": "success", "session_id": "s", "result": "4"}) == "4"
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [
+        ("claude-code-stream", {"type": "result", "is_error": True, "result": "Out of quota"}),
+        ("claude-code-session", claude("assistant", "Out of quota", isApiErrorMessage=True)),
+        ("codex-exec", {"type": "turn.failed", "error": {"message": "Out of quota"}}),
+        ("codex-rollout", s.rollout({"type": "error", "message": "Out of quota"}, "event_msg")),
+        ("gemini-cli-stream", {"type": "result", "error": {"message": "Out of quota"}}),
+        ("gemini-cli-session", {"id": "9", "type": "error", "content": "Out of quota"}),
+        ("openhands/sdk", {"kind": "ConversationErrorEvent", "detail": "Out of quota"}),
+        ("mini-swe-agent", {"role": "exit", "extra": {"exit_status": "Out of quota"}}),
+    ],
+)
+def test_a_run_that_broke_off_says_so(name, ending):
+    run = read([*SAMPLES[name], ending])
+    assert (run.steps[-1].role, run.final) == ("system", FINAL)
+    assert "Out of quota" in run.steps[-1].text
+
+
+def test_a_killed_codex_run_keeps_its_last_command():
+    started = codex_item("started", "9", "command_execution", command="make", status="in_progress")
+    last = read([*SAMPLES["codex-exec"], started]).calls[-1]
+    assert (last.arguments, last.result) == ("make", None)
+
+
+def test_a_submitted_patch_is_shown():
+    assert "+fixed" in shown({**SAMPLES["swe-agent"], "info": {"submission": "+fixed"}})
+
+
+def test_terminus_has_its_task_dug_out():
+    opening = "You are an AI assistant tasked with solving command-line tasks.\nRules."
+    message = f"{opening}\nTask Description:\n{TASK}\n\nCurrent terminal state:\n$"
+    assert (
+        read({"schema_version": "1", "steps": [{"source": "user", "message": message}]}).prompt
+        == TASK
+    )
+
+
+def test_spans_without_content_say_how_to_record_it():
+    with pytest.raises(InputError, match="content capture"):
+        read([s.otlp_span(1, operation_name="chat")])
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{s.PNG64}"}},
+        {"type": "input_image", "image_url": f"data:image/png;base64,{s.PNG64}"},
+        {"type": "image", "source": {"type": "base64", "data": s.PNG64}},
+        {"type": "image", "data": s.PNG64, "mimeType": "image/png"},
+        {"inlineData": {"mimeType": "image/png", "data": s.PNG64}},
+        {"type": "blob", "modality": "image", "content": s.PNG64},
+        s.PNG,
+    ],
+)
+def test_an_embedded_image_is_an_image_and_not_text(block):
+    run = read([{"role": "user", "content": [block]}, calling("a"), answering("a", [block])])
+    assert run.steps[0].images == run.calls[0].images == (Image(s.PNG, "image/png"),)
+    assert (run.steps[0].text, run.calls[0].result) == ("", "")
+
+
+def test_nothing_that_a_transcript_names_is_opened(tmp_path):
+    path = tmp_path / "private.png"
+    path.write_bytes(s.PNG)
+    for place in (str(path), path.as_uri(), "https://images.invalid/a.png"):
+        run = read([{"role": "user", "content": [{"type": "image_url", "image_url": place}]}])
+        assert run.images == ()
+        assert "not shown" in run.notes[0]
+    assert read([{"role": "user", "content": ["Look.", path]}]).images[0].data == s.PNG
+
+
+JUNK = [None, True, 0, -1.5, "", "x", "user", "\ud800\0", [], [[]], [None], [{}], {}, {"type": []}]
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in list(value) if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def mutated(data, rng):
+    data = json.loads(json.dumps(data))
+    everywhere = list(places(data))
+    for holder, key in rng.choices(everywhere, k=rng.randint(1, 3)):
+        if isinstance(holder, dict) and rng.random() < 0.2:
+            holder.pop(key, None)
+        else:
+            other, other_key = rng.choice(everywhere)
+            moved = other.get(other_key) if isinstance(other, dict) else other[other_key]
+            holder[key] = copy.deepcopy(rng.choice([*JUNK, moved, moved]))
+    return data
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_mutated_sample_is_read_or_refused(name):
+    rng, read_count = random.Random(name), 0
+    for _ in range(40):
+        try:
+            run = read(mutated(SAMPLES[name], rng))
+        except InputError:
+            continue
+        read_count += 1
+        assert b"\0" not in fit(read("task"), [run], room=150).outputs[0].text.encode()
+    assert read_count > 10
