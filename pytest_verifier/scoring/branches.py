@@ -117,6 +117,11 @@ class BranchRanking:
     notes: tuple[str, ...] = ()
     usage: Usage = field(default_factory=Usage, repr=False)
 
+    @property
+    def no_verdict(self) -> bool:
+        """There was something to judge, but all of it was too large."""
+        return self.winner is None and any(each.not_judged == "too-large" for each in self.ranking)
+
 
 def placed(entries: Sequence[BranchEntry], rankings: Sequence[Ranking]) -> tuple[BranchEntry, ...]:
     """The entries in final order. `rankings` holds one for each side of the tests, best first."""
@@ -124,14 +129,25 @@ def placed(entries: Sequence[BranchEntry], rankings: Sequence[Ranking]) -> tuple
     judged: list[BranchEntry] = []
     for ranking in rankings:
         ahead = len(judged)
-        judged += [
-            replace(
-                waiting.pop(str(standing.name)), place=ahead + standing.place, standing=standing
-            )
-            for standing in ranking.ranking
-        ]
+        for standing in ranking.ranking:
+            entry = waiting.pop(str(standing.name))
+            # A candidate that met no rival has no readings, and so no score to show.
+            measured = standing if standing.criteria else None
+            judged.append(replace(entry, place=ahead + standing.place, standing=measured))
     rest = sorted(waiting.values(), key=lambda each: (each.not_judged != "too-large", each.name))
     return (*judged, *rest)
+
+
+def scored_alone(ranking: Ranking, score: Score) -> Ranking:
+    """Where the winner met no rival, its own score stands in the table."""
+    if ranking.matches:
+        return ranking
+    criteria = {name: each.value for name, each in score.criteria.items()}
+    standings = (
+        replace(each, score=score.value, interval=score.interval, criteria=criteria)
+        for each in ranking.ranking
+    )
+    return replace(ranking, ranking=tuple(standings))
 
 
 def unjudged_rivals(entries: Sequence[BranchEntry]) -> list[BranchEntry]:
