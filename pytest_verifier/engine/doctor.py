@@ -10,7 +10,8 @@ from typing import Literal
 
 from pytest_verifier.engine.doctor_controls import CONTROLS
 from pytest_verifier.engine.project import Project
-from pytest_verifier.engine.runtime import Run, Runtime
+from pytest_verifier.engine.run import Run
+from pytest_verifier.engine.runtime import Runtime
 from pytest_verifier.engine.verifier import Verifier
 from pytest_verifier.errors import InputError, NoVerdict, VerifierError
 from pytest_verifier.models.base import Model, ModelSpec
@@ -19,6 +20,7 @@ from pytest_verifier.models.failures import NoLogprobs
 from pytest_verifier.models.registry import create_model
 from pytest_verifier.models.remote import RemoteModel
 from pytest_verifier.scoring.results import Score, Usage
+from pytest_verifier.scoring.scale import Unreadable
 from pytest_verifier.settings import DEFINITIONS, URL, Layer, Settings
 
 HEALTHY_COVERAGE = 0.9
@@ -137,7 +139,7 @@ def _meaning(failure: VerifierError) -> tuple[str, Conclusion]:
         return "settings", "misconfigured"
     if isinstance(failure, NoLogprobs):
         return "logprobs", "unavailable"
-    if "gave no readable score" in str(failure):
+    if isinstance(failure, Unreadable):
         return "replies", "unfit"
     return "calls", "unavailable"
 

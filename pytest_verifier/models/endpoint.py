@@ -56,6 +56,11 @@ class Endpoint:
         return self._parts._replace(query="", fragment="").geturl()
 
     @property
+    def location(self) -> str:
+        """What tells this server from others."""
+        return self._parts.netloc.rpartition("@")[2] + self._parts.path
+
+    @property
     def query(self) -> dict[str, str]:
         return dict(parse_qsl(self._parts.query))
 

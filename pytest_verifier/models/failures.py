@@ -6,7 +6,7 @@ import json
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -42,6 +42,8 @@ _LIMIT = _any_of(
     r"(?:context|model) (?:length|size)(?: is| of)?(?: only)? \(?(\d+)",
     r"(?:limit of|> |tokens allowed \(?)\s?(\d+)",
 )
+_PROMPT_SHARE = _any_of(r"\b(\d+) (?:tokens )?(?:in|from) the (?:input )?messages")
+"""Of a total that includes the reply."""
 _USED = _any_of(
     r"n_prompt_tokens\W+(\d+)",
     r"(?:resulted in|requested(?: about| a total of)?|request has|too long:) (\d+)",
@@ -118,12 +120,13 @@ def _innermost(body: Any) -> dict[str, Any]:
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     stated = headers.get("retry-after", "")
-    for read in (
+    readers: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(stated),
         lambda: parsedate_to_datetime(stated).timestamp() - time.time(),
         lambda: float(_RETRY_DELAY.findall(body)[0]),
-    ):
+    )
+    for read in readers:
         with suppress(LookupError, ValueError):
             if math.isfinite(seconds := read()):
                 return max(seconds, 0.0)
@@ -177,7 +180,8 @@ def explain(rejection: Rejection, spec: ModelSpec, endpoint: Endpoint) -> NoVerd
             f"{endpoint} denied access to {spec} ({said}). {_key_fix(endpoint)}"
         )
     if rejection.is_overflow:
-        return overflow(spec, f"{said}.", _number(_LIMIT, body), _number(_USED, body))
+        used = _number(_PROMPT_SHARE, body) or _number(_USED, body)
+        return overflow(spec, f"{said}.", _number(_LIMIT, body), used)
     busy = rejection.retry_after is not None or _BUSY.search(body)
     if status in (429, 529) or (status == 503 and busy):
         return TransientFailure(

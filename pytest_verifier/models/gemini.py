@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
@@ -145,11 +146,12 @@ def _completion(candidate: Any) -> Completion:
     parts = (candidate.get("content") or {}).get("parts") or ()
     text = "".join(part.get("text", "") for part in parts if not part.get("thought"))
     result = candidate.get("logprobsResult") or {}
+    positions: Iterable[tuple[Any, Any]] = zip_longest(
+        result.get("chosenCandidates", ()), result.get("topCandidates", ()), fillvalue={}
+    )
     tokens = [
         {**_token(chosen), "top_logprobs": [_token(each) for each in top.get("candidates", ())]}
-        for chosen, top in zip_longest(
-            result.get("chosenCandidates", ()), result.get("topCandidates", ()), fillvalue={}
-        )
+        for chosen, top in positions
     ]
     finish = str(candidate.get("finishReason", "STOP"))
     refusal = None if finish in ("STOP", "MAX_TOKENS") else finish

@@ -111,10 +111,15 @@ def write_prompt(question: Question, *, scoring: bool = True) -> Prompt:
         parts[-1] = parts[-1]._replace(shared=True)
         parts += _block(f"output{slot}", output, growing=question.unfinished)
     if question.note:
-        parts += _block("note", Passage(question.note))
+        parts += _block("note", Passage(encodable(question.note)))
     parts[-1] = parts[-1]._replace(shared=True)
-    parts.append(Part(_request(question, scoring)))
+    parts.append(Part(encodable(_request(question, scoring))))
     return Prompt(_system(question.granularity), tuple(_joined(parts)))
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates, which JSON and command lines let in and UTF-8 cannot carry."""
+    return text.encode(errors="replace").decode()
 
 
 @cache

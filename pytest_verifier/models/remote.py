@@ -90,7 +90,7 @@ class RemoteModel(Model):
         return json.dumps(
             [
                 self.name,
-                str(self.endpoint),
+                self.endpoint.location,
                 wording_digest(),
                 provider.parameters,
                 provider.scoring_parameters,
@@ -244,7 +244,7 @@ class RemoteModel(Model):
         filled = (read + wrote + 1) % _SMALLEST_CONTEXT <= 2
         if filled and wrote < min(read, reply_tokens) and reply.completions[0].cut:
             cause = f"the reply hit its length limit with only {wrote} tokens of room left."
-            raise failures.overflow(self.spec, cause, read + wrote, read + min(read, reply_tokens))
+            raise failures.overflow(self.spec, cause, read + wrote, read)
 
 
 def count(value: Any) -> int:

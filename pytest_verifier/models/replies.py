@@ -12,7 +12,7 @@ from itertools import accumulate
 from typing import Any
 
 from pytest_verifier.models.base import Question
-from pytest_verifier.models.prompts import SLOTS
+from pytest_verifier.models.prompts import SLOTS, encodable
 from pytest_verifier.scoring.scale import Reading, Sample, Unreadable, letters
 
 Token = Mapping[str, Any]
@@ -91,7 +91,7 @@ def _answer(completion: Completion) -> str:
 
 
 def _without_tags(answer: str) -> str:
-    return _ANALYSIS_TAG.sub("", _SCORE_TAG.sub("", answer)).strip()
+    return encodable(_ANALYSIS_TAG.sub("", _SCORE_TAG.sub("", answer)).strip())
 
 
 def _after_last(tag: str, text: str) -> int | None:

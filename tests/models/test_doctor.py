@@ -79,6 +79,16 @@ def test_a_model_without_logprobs_is_fit_only_when_sampled(doctor):
     assert doctor(services.Anthropic(written=judge()), "--method", "sampled")[0] == 0
 
 
+def test_two_stage_is_tried_whole(doctor):
+    with services.Service() as analyst:
+        arguments = ["--analyst", "openai:big", "--analyst-base-url", analyst.url]
+        status, report, _ = doctor(services.DeepSeek(written=judge()), *arguments)
+    assert status == 0
+    assert report["usage"]["calls"] == 2 * len(analyst.received) > 0
+    key = {"name": "analyst key", "value": "not set", "origin": "VERIFIER_ANALYST_API_KEY"}
+    assert key in report["settings"]
+
+
 def test_text_shows_the_failure_and_no_credentials(cli):
     with services.Service(*[error(401, "hunter2 is \x1b[31mwrong")] * 2) as service:
         url = service.url.replace("//", "//me:hunter2@")

@@ -218,8 +218,8 @@ def test_a_dead_or_stalled_server_is_named(kind):
         "9000 tokens.",
         "Input tokens exceed the configured limit of 8192 tokens. Your messages resulted in 9000 "
         "tokens. context_length_exceeded",
-        "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens "
-        "(6952 in the messages, 2048 in the completion).",
+        "This model's maximum context length is 8192 tokens. However, you requested 11048 tokens "
+        "(9000 in the messages, 2048 in the completion).",
         "'max_tokens' or 'max_completion_tokens' is too large: 2048. This model's maximum context "
         "length is 8192 tokens and your request has 9000 input tokens.",
         "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",

@@ -77,6 +77,13 @@ def test_only_an_analyst_may_think(kind, switch):
     assert not {switch, "logprobs"} & service.bodies[-1].keys()
 
 
+def test_lone_surrogates_go_neither_out_nor_in():
+    written = services.tokens("Half \ud83d\n<score>", " A", " </score>")
+    with services.Service(written=lambda body: written) as service:
+        answer = ask(service.model(), replace(question(note="\udc80"), criterion="Is \udc80"))
+    assert answer.samples[0][0].analysis == "Half ?"
+
+
 def test_a_server_that_ignores_logprobs_gives_no_score():
     with services.Anthropic(key_variable=None) as service:
         model = create_model(ModelSpec("openai", "claude", f"{service.url}/v1"))
@@ -135,7 +142,7 @@ def test_several_samples_share_a_request():
     [
         {"choices": lambda body: 1},
         {"refusal": lambda body: "n" in body and error(400, "'n' : number must be at most 1")},
-        {"refusal": lambda body: "n" in body and error(400, "n_cmpl cannot be greater than 2")},
+        {"refusal": lambda body: "n" in body and error(400, "Field 'n': Value must be <= 2")},
     ],
     ids=["ignored", "refused", "too many for the slots"],
 )
@@ -195,6 +202,7 @@ def test_a_reply_that_ran_out_of_context_is_an_overflow():
 def test_identity_covers_what_determines_a_reading_and_no_credentials():
     spec = ModelSpec("openai", "m", "http://one.test/v1")
     changes = [{}, {"name": "n"}, {"base_url": "http://two.test/v1"}, {"base_url": None}]
+    changes += [{"base_url": f"http://{host}.test/@cf/v1"} for host in ("one", "two")]
     changes += [{"sampled": True}, {"max_tokens": 99}]
     changes += [{"base_url": None, "environ": {"OPENAI_BASE_URL": "http://proxy.test/v1"}}]
     assert len({create_model(replace(spec, **each)).identity() for each in changes}) == len(changes)
@@ -231,6 +239,12 @@ def test_addresses_as_people_write_them(spec, price_list, address):
 def test_a_wrong_model_setting_is_explained(spec, message):
     with pytest.raises(InputError, match=message):
         create_model(ModelSpec(*spec))
+
+
+def test_gemini_without_its_sdk_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "google.genai.errors", None)
+    with services.Vertex() as service, pytest.raises(ModelUnavailable, match=r"\[gemini\]"):
+        ask(service.model())
 
 
 def test_a_replay_imports_no_sdk():
