@@ -12,7 +12,7 @@ from pytest_verifier.scoring.progress import spread
 from pytest_verifier.scoring.results import Checkpoint, Key, Match
 from pytest_verifier.scoring.scale import letters
 
-LETTER_WIDTH = 16
+LETTERS_WIDTH = 320
 LETTER_HEIGHT = 56
 BINS = 20
 
@@ -28,24 +28,23 @@ class Letters(NamedTuple):
     positions: str
     bars: str
     """One path for all bars, since a page may hold thousands of these charts."""
-    width: int
     likeliest: str
 
 
 def letter_chart(distribution: Mapping[str, float], granularity: int) -> Letters:
     names = letters(granularity)[::-1]
+    step = LETTERS_WIDTH // len(names)
     highest = max(distribution.values(), default=1.0) or 1.0
     bars = (
-        f"M{position * LETTER_WIDTH + 2} {LETTER_HEIGHT}v-{max(height, 1):.0f}h12V{LETTER_HEIGHT}z"
+        f"M{position * step + 2} {LETTER_HEIGHT}v-{max(height, 1):.0f}h{step - 4}V{LETTER_HEIGHT}z"
         for position, name in enumerate(names)
         if (height := distribution.get(name, 0) / highest * LETTER_HEIGHT) > 0.1
     )
     top = sorted(distribution.items(), key=lambda item: -item[1])[:4]
     return Letters(
         names,
-        " ".join(str(position * LETTER_WIDTH + 8) for position in range(len(names))),
+        " ".join(str(position * step + step // 2) for position in range(len(names))),
         "".join(bars),
-        LETTER_WIDTH * len(names),
         ", ".join(f"{name} {share:.0%}" for name, share in top if share >= 0.005),
     )
 
