@@ -31,13 +31,17 @@ def play(plan: Plan[Result], judge: Judge) -> Played[Result]:
     try:
         rounds.append(next(plan))
         while True:
-            rounds.append(plan.send([tuple(map(_reading, judge(ask))) for ask in rounds[-1]]))
+            rounds.append(plan.send([tuple(map(as_reading, judge(ask))) for ask in rounds[-1]]))
     except StopIteration as end:
         return Played(end.value, rounds)
 
 
-def _reading(given: float | Reading) -> Reading:
+def as_reading(given: float | Reading) -> Reading:
     return given if isinstance(given, Reading) else Reading.of_value(given)
+
+
+def value_of(given: float | Reading) -> float:
+    return given.value if isinstance(given, Reading) else given
 
 
 def noisy_judge(noise: Noise, outputs: Sequence[Output], rng: random.Random) -> Judge:

@@ -1,0 +1,1 @@
+"""Our cost and speed beside the peers'. Run `python -m benchmarks`; see docs/benchmarks.md."""
