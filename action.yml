@@ -14,6 +14,10 @@ inputs:
   expected-records:
     description: "gate: fail if there are fewer records than this."
     default: "1"
+  baseline:
+    description: "gate: main's record, to compare all shards with at once."
+  tolerance:
+    description: "gate: the fall against that baseline to accept."
   commit:
     description: "gate: the commit that the records must be of. The default is this run's."
 

@@ -20,8 +20,9 @@ def install(requirements: Path) -> Path:
         pip = [python, "-I", "-m", "pip", "install", "--disable-pip-version-check", "-q"]
         exactly = ["--require-hashes", "--no-deps", "--only-binary=:all:", "--no-compile"]
         command = [*pip, *exactly, "--target", str(target), "-r", str(requirements)]
-        if subprocess.run(command, cwd=HERE).returncode:
-            sys.exit("::error::pip could not install the action's dependencies; see the log.")
+        done = subprocess.run(command, cwd=HERE, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{done.stderr}\n::error::pip could not install the action's dependencies.")
     return target
 
 

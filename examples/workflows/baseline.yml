@@ -33,8 +33,8 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # or your provider's
         run: >-
           python -m pytest --verifier-adaptive=false
-          --verifier-store "$RUNNER_TEMP/readings" --verifier-mode live
-          --verifier-report "$RUNNER_TEMP/baseline.json"
+          --verifier-store="$RUNNER_TEMP/readings" --verifier-mode=live
+          --verifier-report="$RUNNER_TEMP/baseline.json"
       - name: Keep the record
         uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:

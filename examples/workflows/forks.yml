@@ -41,8 +41,8 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # or your provider's
         run: >-
           python -m pytest
-          --verifier-store "$RUNNER_TEMP/readings" --verifier-mode live
-          --verifier-report "$RUNNER_TEMP/record.json"
+          --verifier-store="$RUNNER_TEMP/readings" --verifier-mode=live
+          --verifier-report="$RUNNER_TEMP/record.json"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:

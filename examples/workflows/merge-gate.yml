@@ -39,9 +39,9 @@ jobs:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }} # or your provider's
         run: >-
           python -m pytest
-          --verifier-store "$RUNNER_TEMP/readings" --verifier-mode live
-          --verifier-baseline "$RUNNER_TEMP/baseline.json"
-          --verifier-report "$RUNNER_TEMP/record.json"
+          --verifier-store="$RUNNER_TEMP/readings" --verifier-mode=live
+          --verifier-baseline="$RUNNER_TEMP/baseline.json"
+          --verifier-report="$RUNNER_TEMP/record.json"
       - name: Report
         if: ${{ !cancelled() }}
         uses: OWNER/pytest-llm-verifier@0000000000000000000000000000000000000000 # your pin

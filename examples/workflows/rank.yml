@@ -62,7 +62,7 @@ jobs:
         run: |
           git -c user.name=ci -c user.email=ci@example.invalid merge --no-edit "$BASE"
           python -m pip install -r requirements.txt
-          python -m pytest --junitxml "$RUNNER_TEMP/evidence/junit.xml"
+          python -m pytest --junitxml="$RUNNER_TEMP/evidence/junit.xml"
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ matrix.commit }}

@@ -39,7 +39,7 @@ FOR_BRANCHES = ("base", "evidence", "require_pass")
 @click.option("--require-pass", is_flag=True, help="Exit with 1 if no branch is good enough.")
 @input_options()
 @click.option("--strategy", type=click.Choice(["ppt", "round-robin"]), help="[default: ppt]")
-@click.option("--pivots", type=click.IntRange(min=1), help="Leaders that all meet. [default: 2]")
+@click.option("--pivots", type=click.IntRange(min=1), help="Leaders to play. [default: 2]")
 @click.option("--seed", type=int, help="Decides who meets whom first. [default: 0]")
 @setting_options()
 @dry_run_option

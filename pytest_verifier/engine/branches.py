@@ -28,6 +28,7 @@ from pytest_verifier.settings import Layer
 DEFAULT_RUBRIC = "patch"
 STORE = "pytest-verifier"
 TOURNAMENT_OPTIONS = ("strategy", "pivots", "seed")
+MASKED = "Some changed text looks like a secret, and was masked for the model."
 
 Result = TypeVar("Result")
 Group = dict[str, Transcript]
@@ -135,5 +136,8 @@ def _entries(
     for each in field.candidates:
         entry = each.entry
         notes = (*map(mask, entry.notes), *seen.get(entry.name, ()))
+        # Code dressed up as a key would otherwise vanish behind the mask, unreported.
+        if mask(each.changed_lines) != each.changed_lines:
+            notes = (MASKED, *notes)
         dropped = each.transcript is not None and entry.name not in seen
         yield replace(entry, notes=notes, not_judged="too-large" if dropped else entry.not_judged)

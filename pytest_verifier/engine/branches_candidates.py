@@ -21,6 +21,7 @@ class Candidate:
     entry: BranchEntry
     transcript: Transcript | None = None
     """None where there is nothing to judge; the entry says why."""
+    changed_lines: str = ""
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def _candidate(
     steps = [*evidence.steps, Step("assistant", diff.forms[0], shorter=diff.forms[1:])]
     if tests:
         steps.append(Step("assistant", calls=(_test_run(tests, evidence),)))
-    return Candidate(entry, Transcript("diff", tuple(steps)))
+    return Candidate(entry, Transcript("diff", tuple(steps)), diff.forms[-1])
 
 
 def _test_run(tests: TestResults, evidence: Evidence) -> ToolCall:

@@ -8,9 +8,11 @@ from pathlib import Path
 from pytest_verifier.errors import InputError
 from pytest_verifier.github.runner import Outcome, Runner, annotate
 from pytest_verifier.reports import overview, wording
+from pytest_verifier.reports.baseline import with_baseline
 from pytest_verifier.reports.markdown import gate_comment
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.storage import merge_records, read_record
+from pytest_verifier.settings import Layer, from_environment, resolve
 
 MOST_ANNOTATIONS = 10
 """GitHub shows no more of one level for a step."""
@@ -31,6 +33,10 @@ def gate(runner: Runner) -> Outcome:
             "early, or pytest ran without --verifier-report."
         )
     record = merge_records(records) if records else RunRecord()
+    if records and runner.input("baseline"):
+        given = Layer({"tolerance": runner.input("tolerance")}, "The input {}".format)
+        tolerance = resolve([from_environment(runner.environ), given]).tolerance
+        record = with_baseline(record, Path(runner.input("baseline")), tolerance)
     if records:
         problems += _problems(record, _tested_commits(runner))
     _annotate(record, problems)
@@ -44,7 +50,7 @@ def gate(runner: Runner) -> Outcome:
 def _record_paths(patterns: list[str]) -> list[Path]:
     """Each file once, however many patterns match it."""
     if not patterns:
-        raise InputError("The input records is empty; name the file of `--verifier-report FILE`.")
+        raise InputError("The input records is empty; name the file of `--verifier-report=FILE`.")
     names = (name for each in patterns for name in glob.glob(each, recursive=True))  # noqa: PTH207
     matches = [Path(name) for name in names]
     inside = [path for match in matches if match.is_dir() for path in match.rglob("*.json")]

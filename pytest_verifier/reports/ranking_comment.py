@@ -50,8 +50,8 @@ def no_verdict_comment(cause: str) -> str:
 def files_comment(ranking: Ranking) -> str:
     criteria = _criteria(ranking.ranking)
     rows = [
-        [str(standing.place), cell(_short(standing.name)), *_figures(standing, criteria)]
-        for standing in ranking.ranking
+        [_place(each.place, each), cell(_short(each.name)), *_figures(each, criteria, "no rival")]
+        for each in ranking.ranking
     ]
     reasons = [
         _reason(code(_short(standing.name)), standing.analysis)
@@ -77,7 +77,7 @@ def _footer(words: str) -> str:
 
 
 def _warning(items: str) -> str:
-    return items and f"**Check these yourself before merging it:**\n\n{items}"
+    return items and f"**Check for yourself:**\n\n{items}"
 
 
 def _short(name: object) -> str:
@@ -96,20 +96,30 @@ def _linked(label: str, entry: BranchEntry) -> str:
 
 def _table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     head, rule, *body = (f"| {' | '.join(row)} |" for row in (titles, ["---"] * len(titles), *rows))
-    return f"{head}\n{rule}\n{within(15_000, body)}" if rows else ""
+    rough = "\n\n<sub>≈ It left the contest early, so its place is approximate.</sub>"
+    table = f"{head}\n{rule}\n{within(15_000, body)}" if rows else ""
+    return table + rough * any(row[0].startswith("≈") for row in rows)
 
 
 def _criteria(standings: Sequence[Standing | None]) -> list[str]:
     return list(next((each.criteria for each in standings if each), ()))[:MOST_CRITERIA]
 
 
-def _figures(standing: Standing | None, criteria: Sequence[str], remark: str = "") -> list[str]:
-    remark = text(_short(remark or (wording.standing_remark(standing) if standing else "")))
+def _stacked(main: str, *asides: str) -> str:
+    return main + "".join(f"<br><sub>{aside}</sub>" for aside in asides if aside)
+
+
+def _place(place: int | None, standing: Standing | None) -> str:
+    return "≈" * bool(standing and standing.approximate) + str(place or "")
+
+
+def _figures(standing: Standing | None, criteria: Sequence[str], otherwise: str) -> list[str]:
     if not (standing and standing.criteria):
-        return [remark, *[""] * len(criteria)]
-    score = f"**{standing.score:.2f}** ({wording.span(standing.interval)})"
+        return [otherwise, *[""] * len(criteria)]
+    twin = "" if standing.same_as is None else f"same as {cell(_short(standing.same_as))}"
+    span = wording.span(standing.interval).replace(" ", "&nbsp;")
     values = [f"{standing.criteria[name]:.2f}" for name in criteria]
-    return [f"{score}<br><sub>{remark}</sub>" if remark else score, *values]
+    return [_stacked(f"**{standing.score:.2f}**", span, twin), *values]
 
 
 def _branch_table(entries: Sequence[BranchEntry]) -> str:
@@ -117,18 +127,17 @@ def _branch_table(entries: Sequence[BranchEntry]) -> str:
     tested = any(entry.tests for entry in entries)
     rows = [
         [
-            str(entry.place or ""),
-            _linked(cell(_short(entry.name)), entry),
-            text(entry.commit[:7]),
+            _place(entry.place, entry.standing),
+            _stacked(_linked(cell(_short(entry.name)), entry), text(entry.commit[:7])),
             *_figures(entry.standing, criteria, ranking_wording.remark(entry)),
             *[f"{'❌' if entry.held_back else '✅'} {entry.tests and entry.tests.summary}"]
             * tested,
-            ranking_wording.size(entry) + "<br>⚠️ changes tests" * bool(entry.touched_tests),
+            _stacked(ranking_wording.size(entry), "⚠️ changes tests" * bool(entry.touched_tests)),
         ]
         for entry in entries
     ]
-    titles = ["Rank", "Candidate", "Commit", "Score", *map(_title, criteria)]
-    return _table([*titles, *["Tests"] * tested, "Diff"], rows)
+    titles = ["Rank", "Candidate", "Score", *map(_title, criteria), *["Tests"] * tested, "Diff"]
+    return _table(titles, rows)
 
 
 def _reason(title: str, analysis: str) -> str:

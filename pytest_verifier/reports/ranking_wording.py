@@ -39,7 +39,8 @@ def headline(result: BranchRanking, style: Style = PLAIN) -> str:
         return "No candidate is good enough to recommend"
     winner = style.candidate(result.ranking[0])
     if result.decisive:
-        return f"Merge {winner}"
+        unchecked = result.ranking[0].touched_tests and not result.ranking[0].tests
+        return f"Merge {winner}" + ", if its changes to the tests are sound" * bool(unchecked)
     if unjudged_rivals(result.ranking):
         return f"{winner} leads, but not every candidate could be judged"
     return f"{winner} leads, but it is too close to call"

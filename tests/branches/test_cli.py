@@ -59,9 +59,9 @@ def test_four_branches(rank_branches, server, tmp_path):
 
 
 def test_text_names_the_deleted_test_even_where_no_results_are_given(rank_branches):
-    output = " ".join(rank_branches("agent/[ac]*").output.split())
+    output = " ".join(rank_branches("agent/[cd]*").output.split())
+    assert output.startswith("Merge agent/cy, if its changes to the tests are sound")
     assert "Test files: tests/test_stats.py (edited)." in output
-    assert "Not shown to the model: uv.lock (lock file)." in output
 
 
 def test_only_require_pass_fails_a_poor_winner(rank_branches):

@@ -182,6 +182,13 @@ def test_settings_rubrics_and_readings_do_not_come_from_the_checkout(rank, model
     assert rank("good", repo=repo).usage.calls == 0
 
 
+def test_masked_changes_are_reported(rank, model, repo):
+    key = "ghp_" + "a1B2" * 9
+    repo.commit("leak", {"a.py": f"good {key}\n"})
+    [entry] = rank("leak").ranking
+    assert "was masked" in entry.notes[0] and key not in str(seen(model))
+
+
 def test_an_outage_is_no_tie(rank):
     def outage(output, criterion):
         raise NoVerdict("The model is down.")

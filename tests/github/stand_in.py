@@ -65,7 +65,7 @@ class GitHubStandIn:
 
     def answer(self, method, target, headers, body):
         path, query = urlsplit(target)[2:4]
-        self.requests.append((method, path))
+        self.requests.append((method, path, headers.get_all("Authorization")))
         if self.faults and self.faults[0][0] == method:
             _, status, extra = self.faults.pop(0)
             return status, {"message": "Not now"}, extra

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+from base64 import b64encode
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.storage import write_record
 from pytest_verifier.scoring.baseline import BaselineChange
 from tests.branches import scenario
+from tests.branches.repository import Repo
 from tests.github.stand_in import REPOSITORY, TOKEN, GitHubStandIn
 from tests.support.simulated import SimulatedServer
 
@@ -120,6 +122,19 @@ def test_the_gate_fails_and_says_why(step, passing, change, status, words):
     assert "Passed" not in result.summary
 
 
+def test_shards_are_compared_with_a_baseline_together(step, passing):
+    def shard(value, names):
+        [test] = passing.tests
+        scores = (replace(test.scores[0], value=value, interval=(value, value)),)
+        return replace(passing, tests=tuple(replace(test, id=id, scores=scores) for id in names))
+
+    write_record(shard(0.95, "abcdefgh"), "main.json")
+    shards = shard(0.85, "abcd"), shard(0.84, "efgh")
+    result = gate(step, *shards, baseline="main.json")
+    assert (result.status, "8 tests" in result.summary) == (1, True)
+    assert gate(step, *shards, baseline="main.json", tolerance=0.2).status == 0
+
+
 def test_missing_doubled_and_damaged_records_fail_the_gate(step, passing):
     assert "Found 0 of 1 expected" in gate(step).summary
     doubled = gate(step, passing, records="records\nrecords/*/*.json", expected_records=2)
@@ -223,3 +238,13 @@ def test_lists_the_commits_to_test(step, github, model, origin):
     assert json.loads(result.outputs["commits"]) == [result.outputs["base"], *heads]
     assert "::warning::No branch matches 'gone/*'" in result.log
     assert github.comments == []
+
+
+def test_git_sends_our_token_in_place_of_one_that_the_checkout_kept(step, github, model):
+    checkout = Repo(Path.cwd())
+    checkout.git("remote", "set-url", "origin", f"{github.url}/{REPOSITORY}")
+    checkout.git("config", f"http.{github.url}/.extraheader", "AUTHORIZATION: basic kept")
+    result = step(ISSUE, command="candidates", candidates="agent/*")
+    credentials = b64encode(f"x-access-token:{TOKEN}".encode()).decode()
+    assert github.requests[0][2] == [f"basic {credentials}"]
+    assert "git ls-remote failed" in result.log and credentials not in result.log

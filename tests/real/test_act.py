@@ -29,7 +29,7 @@ STAND_INS = {
     "actions/setup-python": 'echo "$SHELF/bin" >> "$GITHUB_PATH"',
     "actions/cache/save": 'cp "$WHERE" "$SHELF/cache"',
     "actions/cache/restore": '[ ! -e "$SHELF/cache" ] || cp "$SHELF/cache" "$WHERE"',
-    "actions/upload-artifact": 'mkdir -p "$SHELF/kept" && cp -r "$WHERE" "$SHELF/kept/$NAME"',
+    "actions/upload-artifact": 'mkdir -p "$SHELF/kept/$NAME" && cp -r "$WHERE" "$_"',
     "actions/download-artifact": 'cp -r "$SHELF/kept" "$WHERE"',
 }
 SUITE = """
