@@ -60,6 +60,8 @@ class GroupReward:
             groups.setdefault(repr(question), []).append(row)
 
         def reward_group(rows: list[int]) -> dict[int, float]:
+            if all(completions[row] == completions[rows[0]] for row in rows):
+                return dict.fromkeys(rows, 0.0)
             candidates = {row: completions[row] for row in rows}
             scores = self._verifier.rank(candidates, **self._options | questions[rows[0]]).scores
             rewards = standardised([scores[row] for row in rows], self._beta)

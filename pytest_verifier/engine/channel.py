@@ -55,6 +55,7 @@ class Channel:
         self._throttle = Throttle(concurrency or model.concurrency)
         self._timeout = timeout
         self._budget = budget
+        self._reserving = asyncio.Lock()  # First come, first served.
         self._answers = 0
         self._jobs_lost: set[int] = set()
         self._unavailable: str | None = None
@@ -145,7 +146,8 @@ class Channel:
                 f"max_cost cannot be held, because {self.model.name} has no known price. "
                 "Set max_calls instead."
             )
-        await self._budget.reserve(cost)
+        async with self._reserving:
+            await self._budget.reserve(cost)
         return cost
 
 

@@ -49,12 +49,13 @@ def estimate(job: Job, judge: Judge) -> Estimate:
     hearing = Hearing(job, judge)
     goal, rubric, policy = job.goal, job.rubric, hearing.policy
     count = len(set(hearing.originals))
-    if isinstance(goal, RankGoal) and judge.model.judges_pairs:
-        least, most = tournament.sample_range(
-            count, rubric, policy, strategy=goal.strategy, pivots=goal.pivots
+    paired = isinstance(goal, RankGoal | CompareGoal) and count > 1
+    if paired and (judge.model.judges_pairs or not judge.deterministic):
+        how = goal if isinstance(goal, RankGoal) else RankGoal((), "ppt", 2, 0)
+        pairs = tournament.sample_range(
+            count, rubric, policy, strategy=how.strategy, pivots=how.pivots
         )
-    elif isinstance(goal, CompareGoal) and judge.model.judges_pairs:
-        least, most = tournament.sample_range(count, rubric, policy, strategy="ppt", pivots=2)
+        least, most = (each * (1 if judge.model.judges_pairs else 2) for each in pairs)
     else:
         least, most = (count * each for each in repeats.sample_range(rubric, policy))
     fewest_calls = min(least, math.ceil(least / min(judge.samples_per_call, policy.repeats)))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from pytest_verifier.engine.channel import Tab
@@ -18,7 +20,7 @@ from pytest_verifier.models.base import Question
 from pytest_verifier.scoring.plan import Ask, Plan, Result
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.repeats import score_plan
-from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score, Shown
+from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score, Shown, Standing
 from pytest_verifier.scoring.scale import Sample
 from pytest_verifier.scoring.tournament import compare_plan, rank_plan
 
@@ -43,6 +45,7 @@ class Hearing:
         paired = isinstance(job.goal, CompareGoal | RankGoal) and judge.model.judges_pairs
         self.per_prompt = min(2 if paired else 1, len(job.outputs)) or 1
         self.case = self._fitted(room - self._rubric_tokens)
+        self._repeats: defaultdict[tuple[int, str], Iterator[int]] = defaultdict(count)
         self._prefixes: dict[tuple[int, ...], Prefix] = {}
         # Each prefix of a run extends the last, so they fill the server's cache in turn.
         self._shared_warming = asyncio.Lock() if isinstance(job.goal, ProgressGoal) else None
@@ -138,6 +141,8 @@ class Hearing:
     async def _rank(self, goal: RankGoal) -> Ranking:
         originals = self.originals
         distinct = sorted(set(originals))
+        if len(distinct) == 1:
+            return _with_names(_alone(await self._score(0), goal), goal, originals)
         plan = rank_plan(
             len(distinct),
             self._job.rubric,
@@ -188,7 +193,13 @@ class Hearing:
         repeat = 0 if self._judge.deterministic else ask.repeat
         if self._judge.model.judges_pairs and len(set(ask.outputs)) == len(ask.outputs):
             return [Ask(ask.outputs, ask.criterion, repeat)]
-        return [Ask((output,), ask.criterion, repeat) for output in ask.outputs]
+        if len(set(ask.outputs)) < 2 or self._judge.deterministic:
+            return [Ask((output,), ask.criterion, repeat) for output in ask.outputs]
+        # Each match gets fresh readings; shared ones would look free of noise.
+        return [
+            Ask((output,), ask.criterion, next(self._repeats[output, ask.criterion]))
+            for output in ask.outputs
+        ]
 
     async def _samples(
         self, outputs: tuple[int, ...], criterion: str, repeats: list[int]
@@ -216,6 +227,19 @@ def checkpoint(number: int, step: Step, score: Score) -> Checkpoint:
         interval=score.interval,
         analysis=weakest.analysis,
     )
+
+
+def _alone(score: Score, goal: RankGoal) -> Ranking:
+    """With nobody to meet, a candidate's standing is its own score."""
+    standing = Standing(
+        name=0,
+        place=1,
+        score=score.value,
+        interval=score.interval,
+        criteria={name: criterion.value for name, criterion in score.criteria.items()},
+        analysis=min(score.criteria.values(), key=lambda criterion: criterion.value).analysis,
+    )
+    return Ranking(ranking=(standing,), decisive=True, strategy=goal.strategy)
 
 
 def _with_names(ranking: Ranking, goal: RankGoal, originals: list[int]) -> Ranking:

@@ -46,6 +46,7 @@ class Intake:
     """Paths that differ from machine to machine, and the names that stand for them."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
     """Inputs for calls that give none."""
+    checks_needs: bool = True
 
     def score(self, output: object, options: Mapping[str, Any], goal: ScoreGoal) -> Job:
         call = _Call(self, "score", ScoreOptions, options)
@@ -118,6 +119,8 @@ class _Call:
             if key in DEFINITIONS:
                 advice = "It holds for a whole run; set it there, or on Verifier()."
             raise InputError(f"{name}() takes no {key!r}. {advice}")
+        if isinstance(criteria := options.get("criteria"), str) and not criteria.strip():
+            raise InputError("criteria is empty; give a sentence or a rubric's name.")
         given = {key: value for key, value in options.items() if key in DEFINITIONS}
         self.settings = intake.settings.overlaid(from_arguments(given, name))
         self._intake = intake
@@ -158,9 +161,12 @@ class _Call:
         if progress and self._options.get("criteria") is None:
             rubric = PROGRESS_RUBRIC
         else:
-            rubric = self._rubric(settings.criteria or _default_rubric(given, outputs))
-        for need in rubric.needs if outputs else ():
-            if not _has_content(given[need]):
+            rubric = self._rubric(
+                _default_rubric(given, outputs) if settings.criteria is None else settings.criteria
+            )
+        for need in rubric.needs if outputs and self._intake.checks_needs else ():
+            # An empty context is a real case: the search found nothing.
+            if not (given[need] if need == "context" else _has_content(given[need])):
                 raise InputError(
                     f"The rubric {rubric.name!r} judges against the {need}, and none was given. "
                     f"Pass {need}=... (--{need} on the command line)."

@@ -13,9 +13,18 @@ from pytest_verifier.errors import InputError, suggestion
 from pytest_verifier.scoring.rubric import Criterion, Rubric
 
 MAX_CHARACTERS = 100_000
+MAX_DEPTH = 20
 KEYS = ("name", "note", "needs", "extends", "drop", "criteria")
 CRITERION_KEYS = ("name", "description", "weight", "minimum")
 NEEDS = ("task", "context", "reference")
+
+
+class _ShallowLoader(yaml.BaseLoader):
+    def fetch_flow_collection_start(self, TokenClass: Any) -> None:
+        # The scanner's time grows with the square of the open brackets.
+        if self.flow_level > MAX_DEPTH:
+            raise RecursionError
+        super().fetch_flow_collection_start(TokenClass)
 
 
 class RubricFile:
@@ -58,7 +67,7 @@ class RubricFile:
         if len(self._source) > MAX_CHARACTERS:
             raise InputError(f"{self._path} is over {MAX_CHARACTERS:,} characters; shorten it.")
         try:
-            document: yaml.Node | None = yaml.compose(self._source, yaml.BaseLoader)
+            document: yaml.Node | None = yaml.compose(self._source, _ShallowLoader)
         except RecursionError:
             raise InputError(f"{self._path} is nested too deeply to be a rubric.") from None
         except yaml.YAMLError as error:

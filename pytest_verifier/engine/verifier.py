@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
@@ -132,7 +133,7 @@ class Verifier:
 
     def evidence(self, output: object, **options: Unpack[Options]) -> tuple[Case, Shown]:
         """What the model would see of the output and its task. Calls no model."""
-        job = self._score_job(output, options)
+        job = replace(self._intake, checks_needs=False).score(output, options, ScoreGoal())
         hearing = Hearing(job, self._idle_judge(job))
         return hearing.case, hearing.evidence[0]
 

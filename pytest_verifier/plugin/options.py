@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import SUPPRESS
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -42,9 +43,12 @@ def add(parser: pytest.Parser) -> None:
 
 
 def uses_verifier(item: pytest.Item) -> bool:
-    return "verifier" in getattr(item, "fixturenames", ()) or bool(
-        item.get_closest_marker("verify")
-    )
+    if "verifier" in getattr(item, "fixturenames", ()):
+        # A suite may have a fixture of its own by that name.
+        definitions = vars(item)["_fixtureinfo"].name2fixturedefs.get("verifier")
+        if definitions and definitions[-1].func.__module__ == "pytest_verifier.plugin":
+            return True
+    return item.get_closest_marker("verify") is not None
 
 
 def asks_for_output(config: pytest.Config) -> bool:
@@ -85,10 +89,27 @@ def shared_run(config: pytest.Config) -> Run:
     return run
 
 
+def _check_root(config: pytest.Config) -> None:
+    """pytest looks for its ini before it knows our options, and takes their paths for tests."""
+    from pytest_verifier.engine.project import Project
+
+    start = config.invocation_params.dir
+    for option, value in pairwise(map(str, config.invocation_params.args)):
+        name = option.removeprefix("--verifier-").replace("-", "_")
+        is_ours = name in DEFINITIONS and name != option and DEFINITIONS[name].kind is not SWITCH
+        misled = is_ours and os.path.exists(start / value) and not config.inipath  # noqa: PTH110
+        if misled and Project.load().ini:
+            raise InputError(
+                f"pytest took {value} for a test path, and so missed your configuration. "
+                f"Write {option}={value}."
+            )
+
+
 def _project(config: pytest.Config) -> Project:
     from pytest_verifier.engine.project import Project, pytest_section
     from pytest_verifier.evidence.files import read_text
 
+    _check_root(config)
     # Read as the command line reads it: pytest's own typing would refuse a number in TOML.
     path = config.inipath
     ini = (pytest_section(path.name, read_text(path)) if path else None) or {}

@@ -117,10 +117,8 @@ class Results:
         from pytest_verifier.reports.terminal import summary
 
         writer = self._config.get_terminal_writer()
-        pairs = zip(self._record.tests, self._entries.values(), strict=True)
-        tests = tuple(test for test, entry in pairs if entry.tries)
         text = summary(
-            replace(self._record, tests=tests),
+            self._record,
             width=writer.fullwidth,
             color=writer.hasmarkup,
             verbose=self._config.get_verbosity() > 0,
@@ -169,7 +167,7 @@ class Results:
                 from pytest_verifier.reports.storage import write_record
 
                 write_record(record, settings.report)
-            if settings.html and record.exit_status is not None:
+            if settings.html:
                 from pytest_verifier.reports.html import write_html
 
                 write_html(record, settings.html)

@@ -94,7 +94,7 @@ class Score(Judged):
 
     value: float
     interval: Interval
-    """Covers 95% of the model's sampling noise. It says nothing of the model's bias."""
+    """A 95% interval for the model's sampling noise. It says nothing of the model's bias."""
     standard_error: float
     threshold: float
     passed: bool
