@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PurePath
 from types import FunctionType, MethodType
@@ -49,7 +51,8 @@ def _read(source: object, readers: tuple[Reader, ...]) -> Transcript:
     if isinstance(source, Transcript):
         return source.map_text(encodable)
     if isinstance(source, os.PathLike):
-        return _read_file(read_bytes(source), PurePath(source), readers)
+        with _collector_paused():
+            return _read_file(read_bytes(source), PurePath(source), readers)
     if isinstance(source, bytes | bytearray):
         if len(source) > MAX_BYTES:
             raise too_big("The input")
@@ -63,6 +66,18 @@ def _read(source: object, readers: tuple[Reader, ...]) -> Transcript:
     from pytest_verifier.evidence.objects import plain
 
     return _from_hooks(source, readers) or _read_data(plain(source))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file makes millions of objects and no cycles, so scanning them is wasted time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read_file(content: bytes, path: PurePath, readers: tuple[Reader, ...]) -> Transcript:
@@ -103,8 +118,10 @@ def _read_data(data: Any) -> Transcript:
     if run := read_run(data):
         return run
     images: list[Image] = []
-    text = tidy(to_json(without_outcomes(data), images))
-    return Transcript("data", (Step("assistant", text, images=tuple(images)),), notes=(_AS_DATA,))
+    notes: list[str] = []
+    text = tidy(to_json(without_outcomes(data, notes), images))
+    step = Step("assistant", text, images=tuple(images))
+    return Transcript("data", (step,), notes=(_AS_DATA, *notes))
 
 
 def _text(text: str, *images: Image) -> Transcript:

@@ -1,3 +1,4 @@
+import gc
 import json
 import random
 import subprocess
@@ -91,6 +92,7 @@ def test_a_missing_file_and_a_folder(tmp_path):
     for path in (tmp_path / "none.json", tmp_path):
         with pytest.raises(InputError, match="Cannot read"):
             read(path)
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,7 @@ def test_a_result_without_a_call_is_still_shown_as_a_tools():
         {"candidates": [{"name": "Ada"}], "choices": ["a"], "attributes": {}},
         {"chat_history": CHAT, "output": "The answer."},
         {"reward": "a free coffee"},
+        {"resolved": True, "steps": ["restart"]},
     ],
 )
 def test_other_json_is_judged_as_data_and_loses_nothing(data):
@@ -236,6 +237,21 @@ def test_terminus_has_its_task_dug_out():
         read({"schema_version": "1", "steps": [{"source": "user", "message": message}]}).prompt
         == TASK
     )
+
+
+def test_a_harness_keeps_a_system_step_that_is_its_only_instruction():
+    steps = [{"source": "system", "message": TASK}, {**s.ATIF_STEPS[2], "source": "Agent"}]
+    run = read({"schema_version": "1", "agent": {"name": "codex"}, "steps": steps})
+    assert [(step.role, step.text) for step in run.steps] == [
+        ("system", TASK),
+        ("assistant", s.SAID),
+    ]
+    assert run.calls[0].result == s.OUTPUT
+
+
+def test_openhands_events_in_pairs():
+    events = SAMPLES["openhands"]
+    assert read({"history": [events[:2], events[2:4], events[4:]], "report": 1}) == read(events)
 
 
 def test_spans_without_content_say_how_to_record_it():

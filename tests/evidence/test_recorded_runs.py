@@ -56,3 +56,12 @@ def test_a_benchmark_run_fits_and_hides_its_reward(path):
     [output] = case.outputs
     assert estimate_tokens(case.task.text) + estimate_tokens(output.text) <= 4_000
     assert output.text.endswith(render(run).text[-100:])
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("path", RUNS, ids=lambda path: path.stem)
+def test_a_benchmark_run_scores_through_the_command(cli, server, path):
+    model = ("--model", "openai:simulated", "--base-url", server.url)
+    result = cli("score", path, *model, "--repeats", 2, "--format", "json")
+    assert result.exit_code in (0, 1), result.output
+    assert 0 <= json.loads(result.stdout)["value"] <= 1

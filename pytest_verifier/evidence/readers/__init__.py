@@ -35,7 +35,7 @@ _RUNS = ("trajectory", "traj", "transcript", "events", *_EARLIER_TURNS)
 _WRAPPERS = (*_RUNS, "values", "value")
 _BENCHMARK_FORMATS = ("atif", "openhands")
 """Their wrappers hold only bookkeeping and labels."""
-_OUTCOMES = ("reward", "rewards", "reward_info", "resolved", "is_resolved", "verifier_result")
+_OUTCOMES = ("reward", "rewards", "reward_info", "verifier_result")
 
 
 def read_run(data: Any) -> Transcript | None:
@@ -54,18 +54,25 @@ def read_run(data: Any) -> Transcript | None:
     return run.build()
 
 
-def without_outcomes(data: Any) -> Any:
+def without_outcomes(data: Any, notes: list[str]) -> Any:
     """A run in a format that we do not know still keeps its label from the model."""
-    if type(data) is list and any(type(item) is dict for item in data[:1]):
-        return [without_outcomes(item) for item in data]
-    if type(data) is dict and any(name in data for name in (*_RUNS, "messages", "steps")):
-        return {name: value for name, value in data.items() if name not in _OUTCOMES}
-    return data
+    if type(data) is list and records(data[:1]):
+        return [without_outcomes(item, notes) for item in data]
+    if type(data) is not dict or data.keys().isdisjoint(_OUTCOMES):
+        return data
+    if data.keys().isdisjoint((*_RUNS, "messages", "steps")):
+        return data
+    notes[:] = ["The run's reward is not shown to the model."]
+    return {name: value for name, value in data.items() if name not in _OUTCOMES}
 
 
 def _find(data: Any) -> Run | None:
     if type(data) is list:
-        return _read_log(records(data)) or read_conversation(data)
+        if not (lines := records(data)):
+            # Early OpenHands saved each action with its observation, as a pair.
+            paired = [event for pair in data for event in records(pair)]
+            return openhands.read_openhands(paired) or read_conversation(data)
+        return _read_log(lines) or read_conversation(data)
     if type(data) is not dict:
         return None
     for read_object in _OF_AN_OBJECT:

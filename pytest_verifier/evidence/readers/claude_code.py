@@ -16,7 +16,7 @@ _INJECTED = ("<local-command-", "<ide_opened_file>")
 
 
 def read_claude_code(lines: list[Record]) -> Run | None:
-    if not any(map(_is_event, lines)):
+    if not any(map(_is_event, lines[:2_000])):
         return None
     logged = any("parentUuid" in line or "sessionId" in line for line in lines[:50])
     name = "claude-code-session" if logged else "claude-code-stream"
@@ -67,6 +67,7 @@ def _unreminded(text: str) -> str:
 class _Session:
     def __init__(self, run: Run) -> None:
         self.run = run
+        self.replied = False
         self.reply_id: object = None
         self.command = ""
         """A slash command, held until the next line shows whether it was meant for the model."""
@@ -98,7 +99,7 @@ class _Session:
         elif message.get("model") != "<synthetic>":
             if message.get("id") != self.reply_id:  # One reply takes a line for each block.
                 self.run.end_turn()
-            self.reply_id = message.get("id")
+            self.replied, self.reply_id = True, message.get("id")
             add_content(self.run, "assistant", message.get("content"))
 
     def _add_user(self, line: Record, content: Any) -> None:
@@ -140,5 +141,5 @@ class _Session:
             self.run.say_alone("system", f"The run ended with an error: {reason}")
         elif (structured := line.get("structured_output")) is not None:
             self.run.say_alone("assistant", structured)
-        elif not any(turn.role == "assistant" for turn in reversed(self.run.turns)):
+        elif not self.replied:
             self.run.say_alone("assistant", line.get("result"))

@@ -88,7 +88,7 @@ def _text(block: Record) -> str | None:
         return text if only_text else None
     if string(kind) in _TEXT:
         text = first(block, "text", "content", "refusal")
-        return text if type(text) is str else None
+        return text if type(text) is str else "" if without(block).keys() == {"type"} else None
     return None
 
 

@@ -76,7 +76,7 @@ def _adder(item: Record) -> Adder | None:
     if type(role) is str and ((role := role.lower()) in ROLES or role in TOOL_ROLES):
         if "stop_reason" in item and "content" in item:
             return _add_anthropic_response
-        if "content" in item or any(name in item for name in _CONTENT):
+        if not item.keys().isdisjoint(_CONTENT):
             return add_message
     if responses.is_item(item):
         return responses.add_item

@@ -39,22 +39,23 @@ def read_session(lines: list[Record]) -> Run | None:
 def _final_messages(lines: list[Record]) -> list[Record]:
     """The last version of each message. Rewound ones stay: what they did was still done."""
     latest: dict[object, Record] = {}
+    calls: dict[object, dict[object, Record]] = {}
+
+    def update(id: object, fields: Record) -> None:
+        latest.setdefault(id, {}).update(fields)
+        own = calls.setdefault(id, {})
+        for position, call in enumerate(records(fields.get("toolCalls"))):
+            own.setdefault(string(call.get("id")) or position, {}).update(call)
+
     for line in lines:
-        patch = record(line.get("$patch"))
         listed = records(record(line.get("$set")).get("messages") or line.get("messages"))
         for message in (*listed, line):
             if "type" in message:
-                latest[string(message.get("id")) or len(latest)] = message
-        for update in (patch, *records(patch.get("updates"))) if patch else ():
-            if old := latest.get(id := string(update.get("id"))):
-                latest[id] = {**old, **update, "toolCalls": _patched_calls(old, update)}
-    return list(latest.values())
-
-
-def _patched_calls(old: Record, update: Record) -> list[Record]:
-    changes = {string(call.get("id")): call for call in records(update.get("toolCalls"))}
-    calls = records(old.get("toolCalls"))
-    return [c | changes.pop(string(c.get("id")), {}) for c in calls] + list(changes.values())
+                update(string(message.get("id")) or len(latest), message)
+        if patch := record(line.get("$patch")):
+            for change in (patch, *records(patch.get("updates"))):
+                update(string(change.get("id")), change)
+    return [{**message, "toolCalls": list(calls[id].values())} for id, message in latest.items()]
 
 
 def _add_reply(run: Run, message: Record) -> None:

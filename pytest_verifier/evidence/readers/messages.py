@@ -25,6 +25,7 @@ ROLES: dict[str, Role] = {
 }
 TOOL_ROLES = ("tool", "function", "ipython")
 
+_CHAT_FIELDS = ("tool_calls", "function_call", "refusal", "audio", "images")
 _CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "server_tool_call"})
 _NOT_EVIDENCE = frozenset(
     {"thinking", "redacted_thinking", "reasoning", "reasoning_content", "compaction"}
@@ -46,7 +47,7 @@ def add_message(run: Run, message: Record) -> None:
     if name and name not in ROLES and name not in TOOL_ROLES:
         run.say(role, f"{name}:")
     add_content(run, role, content)
-    if len(message) > 2 or content is None:
+    if not message.keys().isdisjoint(_CHAT_FIELDS):
         _add_chat_fields(run, role, message)
 
 
@@ -62,11 +63,13 @@ def add_content(run: Run, role: Role, content: Any) -> None:
             continue
         # Gemini's parts and Anthropic's cited spans break in the middle of a sentence.
         fields = record(block)
-        was_flowing, flowing = flowing, bool(fields.get("citations")) or "type" not in fields
+        was_flowing, flowing = flowing, "type" not in fields or bool(fields.get("citations"))
         glue = "" if role == "assistant" and (flowing or was_flowing) else "\n"
-        images: list[Image] = []
-        text = None if "type" in fields else fields.get("text")
-        run.say(role, text if type(text) is str else block_text(block, images), images, glue)
+        if type(text := fields.get("text")) is str and fields.get("type") in (None, "text"):
+            run.say(role, text, (), glue)
+        else:
+            images: list[Image] = []
+            run.say(role, block_text(block, images), images, glue)
 
 
 def _add_chat_fields(run: Run, role: Role, message: Record) -> None:
@@ -124,6 +127,8 @@ def _readable(content: Any) -> Any:
 
 
 def _add_gemini_part(run: Run, part: Record) -> bool:
+    if part.get("text"):
+        return bool(part.get("thought"))
     if call := record(first(part, "functionCall", "function_call")):
         run.call(call.get("id"), call.get("name"), call.get("args"))
     elif answer := record(first(part, "functionResponse", "function_response")):

@@ -40,7 +40,7 @@ class _Turn:
         self.images: list[Image] = []
 
     def build(self) -> Step:
-        calls = tuple([call.build() for call in self.calls])
+        calls = tuple(map(_Call.build, self.calls))
         return Step(self.role, tidy("".join(self.texts)).strip(), calls, tuple(self.images))
 
 
@@ -132,8 +132,8 @@ class Run:
             calls[-1].images += [new for new in images if new not in calls[-1].images[-20:]]
 
     def fail(self, id: str) -> None:
-        for call in self._by_id.get(id, ()):
-            call.failed = True
+        if same := self._by_id.get(id):
+            same[0].failed = True
 
     def build(self) -> Transcript:
         steps = tuple([turn.build() for turn in self.turns])
