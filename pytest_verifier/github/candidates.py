@@ -18,7 +18,7 @@ from pytest_verifier.github.runner import Outcome, Runner, annotate
 def list_candidates(runner: Runner, github: GitHub) -> Outcome:
     """`command: candidates`: the commits for a matrix of test jobs."""
     repository = checkout(runner)
-    base = find_base(runner, repository)
+    base = find_base(runner, github, repository)
     commits = [base.commit, *(each.commit for each in find_candidates(runner, github, repository))]
     runner.set_output("base", base.commit)
     runner.set_output("commits", list(dict.fromkeys(commits)))
@@ -43,11 +43,14 @@ def _with_token(environ: Mapping[str, str]) -> dict[str, str]:
     return {**environ, **added}
 
 
-def find_base(runner: Runner, repository: Repository) -> Branch:
+def find_base(runner: Runner, github: GitHub, repository: Repository) -> Branch:
     """The remote decides, since the checkout may be a candidate's."""
+    pull = runner.event.get("pull_request", {})
+    if "pull_request" in runner.thread:  # A comment's event calls its pull request an issue.
+        pull = github.pull_request(runner.thread["number"])
     name = (
         runner.input("base")
-        or runner.event.get("pull_request", {}).get("base", {}).get("ref")
+        or pull.get("base", {}).get("ref")
         or runner.event.get("repository", {}).get("default_branch")
     )
     if not name:

@@ -23,7 +23,7 @@ _LONG_TEXT = ("analysis", "evidence", "task", "matches")
 def rank(runner: Runner, github: GitHub) -> Outcome:
     require_pass = runner.switch("require-pass")
     repository = checkout(runner)
-    base = find_base(runner, repository)
+    base = find_base(runner, github, repository)
     branches = find_candidates(runner, github, repository)
     task = find_task(runner, github)
     evidence = Path(runner.input("evidence")) if runner.input("evidence") else None

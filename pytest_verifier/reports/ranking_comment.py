@@ -36,7 +36,7 @@ def ranking_comment(result: BranchRanking) -> str:
         f"<sub>{ranking_wording.legend(result)}</sub>" * bool(result.winner),
         within(10_000, other_cautions),
         within(1_500, [f"- {text(beginning(note, 400))}" for note in result.notes]),
-        folded("The model's reasons", within(14_000, _branch_reasons(result), joint="\n\n")),
+        folded("The model's reasons", within(12_000, _branch_reasons(result), joint="\n\n")),
         _footer(ranking_wording.footer(result)),
     ]
     return _document(sections)
@@ -50,7 +50,7 @@ def no_verdict_comment(cause: str) -> str:
 def files_comment(ranking: Ranking) -> str:
     criteria = _criteria(ranking.ranking)
     rows = [
-        [_place(each.place, each), cell(_short(each.name)), *_figures(each, criteria, "no rival")]
+        [_place(each.place, each), cell(_short(each.name)), *_figures(each, criteria)]
         for each in ranking.ranking
     ]
     reasons = [
@@ -113,13 +113,17 @@ def _place(place: int | None, standing: Standing | None) -> str:
     return "≈" * bool(standing and standing.approximate) + str(place or "")
 
 
-def _figures(standing: Standing | None, criteria: Sequence[str], otherwise: str) -> list[str]:
-    if not (standing and standing.criteria):
+def _figures(standing: Standing | None, criteria: Sequence[str], otherwise: str = "") -> list[str]:
+    if standing is None:
         return [otherwise, *[""] * len(criteria)]
     twin = "" if standing.same_as is None else f"same as {cell(_short(standing.same_as))}"
     span = wording.span(standing.interval).replace(" ", "&nbsp;")
     values = [f"{standing.criteria[name]:.2f}" for name in criteria]
     return [_stacked(f"**{standing.score:.2f}**", span, twin), *values]
+
+
+def _tests(entry: BranchEntry) -> str:
+    return f"{'❌' if entry.held_back else '✅'} {entry.tests.summary}" if entry.tests else ""
 
 
 def _branch_table(entries: Sequence[BranchEntry]) -> str:
@@ -130,8 +134,7 @@ def _branch_table(entries: Sequence[BranchEntry]) -> str:
             _place(entry.place, entry.standing),
             _stacked(_linked(cell(_short(entry.name)), entry), text(entry.commit[:7])),
             *_figures(entry.standing, criteria, ranking_wording.remark(entry)),
-            *[f"{'❌' if entry.held_back else '✅'} {entry.tests and entry.tests.summary}"]
-            * tested,
+            *[_tests(entry)] * tested,
             _stacked(ranking_wording.size(entry), "⚠️ changes tests" * bool(entry.touched_tests)),
         ]
         for entry in entries

@@ -25,7 +25,7 @@ def branch_cases(result: BranchRanking) -> list[Any]:
 
 def _branch_case(entry: BranchEntry) -> Any:
     lines = [ranking_wording.facts(entry), *ranking_wording.cautions(entry)]
-    if entry.standing and entry.standing.criteria:
+    if entry.standing:
         lines.insert(
             0, f"Score {entry.standing.score:.2f} ({wording.span(entry.standing.interval)})"
         )

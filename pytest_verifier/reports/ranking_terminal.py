@@ -33,7 +33,7 @@ def branches_text(result: BranchRanking, *, width: int, color: bool) -> str:
 def _draw(canvas: Canvas, entry: BranchEntry) -> None:
     standing = entry.standing
     figures = " " * (BAR + 5)
-    if standing and standing.criteria:
+    if standing:
         style = "green" if entry.place == 1 else "cyan"
         bar = canvas.bar(standing.score, standing.interval, None, BAR, style)
         figures = f"{standing.score:.2f} {bar}"

@@ -97,7 +97,7 @@ def remark(entry: BranchEntry) -> str:
     """Why it has no score, or how to read its place."""
     if entry.not_judged:
         return NOT_JUDGED[entry.not_judged]
-    return wording.standing_remark(entry.standing) if entry.standing else "placed by its tests"
+    return wording.standing_remark(entry.standing) if entry.standing else ""
 
 
 def size(entry: BranchEntry) -> str:

@@ -131,15 +131,13 @@ def placed(entries: Sequence[BranchEntry], rankings: Sequence[Ranking]) -> tuple
         ahead = len(judged)
         for standing in ranking.ranking:
             entry = waiting.pop(str(standing.name))
-            # A candidate that met no rival has no readings, and so no score to show.
-            measured = standing if standing.criteria else None
-            judged.append(replace(entry, place=ahead + standing.place, standing=measured))
+            judged.append(replace(entry, place=ahead + standing.place, standing=standing))
     rest = sorted(waiting.values(), key=lambda each: (each.not_judged != "too-large", each.name))
     return (*judged, *rest)
 
 
 def scored_alone(ranking: Ranking, score: Score) -> Ranking:
-    """Where the winner met no rival, its own score stands in the table."""
+    """Where the winner met no rival, the table shows the score that was held to the threshold."""
     if ranking.matches:
         return ranking
     criteria = {name: each.value for name, each in score.criteria.items()}

@@ -35,6 +35,20 @@ def test_any_clone_finds_remote_branches_and_their_merge_base(origin, tmp_path, 
     assert clone.git("branch") == local
 
 
+def test_a_shallow_checkout_of_a_fork_is_deepened_though_no_branch_leads_to_it(origin, tmp_path):
+    head = origin.commit("fork", {"x": ""}, [origin.fork])
+    origin.git("update-ref", "refs/pull/1/head", head)
+    origin.git("branch", "-D", "fork")
+    checkout = Repo(tmp_path)
+    checkout.git("init", "-q")
+    checkout.git("remote", "add", "origin", origin.path.as_uri())
+    checkout.git("fetch", "-q", "--depth=1", "origin", "refs/pull/1/head")
+    repository = checkout.open()
+    base = repository.base("main")
+    repository.fetch([base.commit])
+    assert repository.merge_bases(base.commit, head) == [origin.fork]
+
+
 def test_a_local_branch_stands_for_the_remotes_unless_that_is_named(origin, tmp_path):
     clone = origin.clone(tmp_path / "clone")
     mine = clone.commit("agent/one", {"mine": ""})

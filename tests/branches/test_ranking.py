@@ -96,7 +96,9 @@ def test_context_is_dropped_openly(rank, model):
     assert any("+context line good" in text for pair in seen(model) for text in pair)
 
 
-def test_tests_outrank_the_model_and_save_its_samples(rank, model, tmp_path, repo):
+def test_tests_outrank_the_model_which_compares_nothing_across_their_line(
+    rank, model, tmp_path, repo
+):
     write_junit(tmp_path / "main", kept="passed", broken="failure")
     write_junit(tmp_path / "best", kept="passed")
     write_junit(tmp_path / repo.heads["good"], kept="passed", broken="passed")
@@ -109,7 +111,7 @@ def test_tests_outrank_the_model_and_save_its_samples(rank, model, tmp_path, rep
     ]
     assert headline(result) == "Merge good"
     assert "good is first because its tests pass." in explanation(result)
-    assert all(len(outputs) == 1 and "+good" in outputs[0] for outputs in seen(model))
+    assert {len(outputs) for outputs in seen(model)} == {1}
 
 
 def test_a_high_score_is_not_good_enough_without_passing_tests(rank, tmp_path):

@@ -94,6 +94,7 @@ class GitHubStandIn:
             case "GET", "pulls/N" if number in self.pulls:
                 return 200, {
                     "head": {"sha": self.pulls[number]},
+                    "base": {"ref": "main"},
                     "html_url": self._pull_url(number),
                 }
         return 404, {"message": "Not Found"}

@@ -232,6 +232,12 @@ def test_a_poor_field_fails_only_on_request_and_an_outage_replaces_the_advice(st
     assert "No verdict" in comment["body"] and "agent/di" not in comment["body"]
 
 
+def test_a_comment_on_a_pull_request_ranks_it_against_its_own_base(step, github, model):
+    thread = {**ISSUE["issue"], "number": 11, "pull_request": {}}
+    result = step({"issue": thread, "repository": {"default_branch": "trunk"}}, command="rank")
+    assert (result.outputs["winner"], json.loads(result.outputs["json"])["base"]) == ("#11", "main")
+
+
 def test_lists_the_commits_to_test(step, github, model, origin):
     result = step(ISSUE, command="candidates", candidates="agent/c*, 12\n#11 gone/*")
     heads = [origin.heads[f"agent/{name}"] for name in ("cy", "bo", "ada")]
