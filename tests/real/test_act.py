@@ -20,7 +20,7 @@ pytestmark = pytest.mark.real
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "workflows"
-WORKFLOWS = sorted(EXAMPLES.glob("*.yml"))
+WORKFLOWS = sorted([*EXAMPLES.glob("*.yml"), *ROOT.glob(".github/workflows/*.yml")])
 OURS = "OWNER/pytest-llm-verifier"
 ALREADY_INSTALLED = f'#!/bin/sh\n[ "$2" = pip ] || exec "{sys.executable}" "$@"\n'
 STAND_INS = {

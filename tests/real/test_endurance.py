@@ -10,29 +10,40 @@ import pytest
 
 from tests.support.simulated import SimulatedServer
 
-pytestmark = [pytest.mark.real, pytest.mark.timeout(600)]
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.timeout(600),
+    pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
+]
 
 SUITE = """
-import os, random, resource, pytest
+import os, random, pytest
 
 @pytest.mark.parametrize("n", range(int(os.environ["COUNT"])))
 def test_it(verifier, n):
     chance = random.Random(n)
     quality = chance.gauss(3.7, 1.0) if chance.random() < 0.88 else chance.gauss(-1.5, 1.3)
     padding = "a line of a log\\n" * int(os.environ.get("LINES_EACH", 0))
-    verifier.submit(f"quality={quality:.3f} {padding}", criteria="Is right.", threshold=0.7)
+    verifier.submit(f"quality={quality:.3f} output {n} {padding}", criteria="Is right.", threshold=0.7)
 
 def test_last(verifier):
     [helper] = verifier._intake.runtime._runners.values()
-    status = open(f"/proc/{helper._process.pid}/status").read()
-    helper_peak = int(status.split("VmHWM:")[1].split()[0])
-    open("kilobytes", "w").write(str(resource.getrusage(0).ru_maxrss + helper_peak))
+    statuses = [open(f"/proc/{pid}/status").read() for pid in ("self", helper._process.pid)]
+    peaks = [int(status.split("VmHWM:")[1].split()[0]) for status in statuses]
+    open("kilobytes", "w").write(str(sum(peaks)))
 """
 
 
 def start(server, count, *options, **variables):
     Path("test_suite.py").write_text(SUITE)
-    command = [sys.executable, "-m", "pytest", "-q", "--tb=no", "--verifier-report=record.json"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-pno:asyncio",
+        "--tb=no",
+        "--verifier-report=record.json",
+    ]
     environ = {"VERIFIER_MODEL": "openai:simulated", "VERIFIER_BASE_URL": server.url}
     environ |= {"COUNT": str(count), **variables}
     return subprocess.Popen([*command, *options], env=environ, stdout=subprocess.DEVNULL)
@@ -73,7 +84,6 @@ def test_after_a_kill_the_rerun_asks_only_for_what_is_missing():
     assert json.loads(Path("record.json").read_text())["usage"]["reused"] == kept
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_grows_with_the_results_and_not_with_the_evidence():
     """Each output has 64 KB; a result keeps 4 KB of it."""
 
@@ -84,4 +94,4 @@ def test_memory_grows_with_the_results_and_not_with_the_evidence():
 
     growth = (kilobytes(5000) - kilobytes(500)) / 4500
     print(f"{growth:.1f} KB a test")
-    assert growth < 30
+    assert 0 < growth < 30
