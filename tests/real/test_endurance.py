@@ -24,7 +24,8 @@ def test_it(verifier, n):
     chance = random.Random(n)
     quality = chance.gauss(3.7, 1.0) if chance.random() < 0.88 else chance.gauss(-1.5, 1.3)
     padding = "a line of a log\\n" * int(os.environ.get("LINES_EACH", 0))
-    verifier.submit(f"quality={quality:.3f} output {n} {padding}", criteria="Is right.", threshold=0.7)
+    output = f"quality={quality:.3f} output {n} {padding}"
+    verifier.submit(output, criteria="Is right.", threshold=0.7)
 
 def test_last(verifier):
     [helper] = verifier._intake.runtime._runners.values()
