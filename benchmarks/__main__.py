@@ -25,7 +25,7 @@ ROWS = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"any of: {', '.join(ROWS)}; the default is all")
-    parser.add_argument("--seed", type=int, default=1, help="the rules were tuned on seed 0")
+    parser.add_argument("--seed", type=int, default=2, help="the rules were tuned on 0 and 1")
     parser.add_argument("--peers", type=Path, default=ROOT / ".venv-peers", help="their venv")
     purpose = parser.add_mutually_exclusive_group()
     purpose.add_argument("--write", action="store_true", help="update docs/benchmarks.md")
@@ -47,4 +47,5 @@ def main() -> int:
     return int(not options.quick and not all(target.met for target in targets))
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

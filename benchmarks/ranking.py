@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -18,6 +19,7 @@ from tests.support.simulated_plans import play, rubric_of
 
 FIXED = (1, 2, 4, 8)
 CRITERIA = 3
+WORKERS = 4
 RUBRIC = rubric_of(CRITERIA)
 POOLS = {5: 2_000, 20: 300}
 """Pools in each regime, by the number of candidates."""
@@ -81,7 +83,10 @@ def _found_in(found: tuple[bool, ...], samples: tuple[int, ...]) -> str:
 
 
 def measure(bench: Bench) -> Figures:
-    contests = {(n, regime): Contest.hold(bench, regime, n) for n in POOLS for regime in REGIMES}
+    bench.peer_python  # noqa: B018 - install the peers once, before the workers need them
+    with ProcessPoolExecutor(WORKERS) as workers:
+        held = {(n, r): workers.submit(Contest.hold, bench, r, n) for n in POOLS for r in REGIMES}
+    contests = {key: each.result() for key, each in held.items()}
     panels = {
         f"{count} candidates": {each: contests[count, each].points() for each in SIMULATED}
         for count in POOLS
@@ -128,7 +133,7 @@ def _over_http(bench: Bench) -> str:
     rng = random.Random(bench.seed)
     criteria = {each.name: each.description for each in RUBRIC.criteria}
     rows = []
-    for count, size in [(5, 30), (20, 4)]:
+    for count, size in [(5, 12), (20, 2)]:
         pools = [
             [f"Candidate {name}: quality={pool_quality(rng):.4f}" for name in range(count)]
             for _ in range(bench.size(size))

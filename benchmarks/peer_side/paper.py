@@ -49,8 +49,9 @@ def select(url, task, pools, criteria, one_request=False):
     # On DeepSeek it reads the scores from the first reply, not by two more requests.
     client._llm_verifier_deepseek = one_request
     options = {"criteria": criteria, "client": client, "model": "simulated", "on_error": "raise"}
+    # Without a cache file, it would ask about the ring's pairs again.
     return [
-        llm_verifier.select(task, candidates, seed=seed, **options).index
+        llm_verifier.select(task, candidates, seed=seed, cache=f"{seed}.json", **options).index
         for seed, candidates in enumerate(pools)
     ]
 

@@ -65,6 +65,7 @@ class _Verdict:
         self.whole = weighted_sum((rubric.shares[name], self.parts[name]) for name in readings)
         self.lines = [(self.whole, policy.threshold)]
         self.lines += [(self.parts[name], self.minimums[name]) for name in readings]
+        self.reaches = all(estimate.value >= line for estimate, line in self.lines)
         # One line that is surely missed settles the verdict, however close the others are.
         surely_fails = any(estimate.is_under(line) for estimate, line in self.lines)
         self.borderline = not surely_fails and any(each.spans(line) for each, line in self.lines)
@@ -86,16 +87,23 @@ class _Verdict:
             for name, part in self.parts.items()
             if (self.borderline and part.spans(self.minimums[name]))
             or (whole_in_doubt and widths[name] >= MINOR_DOUBT * max(widths.values()))
-        ]
+        ] or self._lone_dissent()
+
+    def _lone_dissent(self) -> list[str]:
+        """The criterion that alone fails an output on two bare letters, which may both be slips."""
+        low = [name for name, part in self.parts.items() if part.value < self.policy.threshold]
+        if self.reaches or not len(low) == 1 < len(self.parts):
+            return []
+        readings = self.readings[low[0]]
+        return low if len(readings) == FIRST_REPEATS and letter_step(readings, self.policy) else []
 
     def score(self) -> Score:
-        reaches = all(estimate.value >= line for estimate, line in self.lines)
         return Score(
             value=self.whole.value,
             interval=self.whole.interval,
             standard_error=self.whole.width / (2 * Z),
             threshold=self.policy.threshold,
-            passed=reaches and not (self.policy.strict and self.borderline),
+            passed=self.reaches and not (self.policy.strict and self.borderline),
             borderline=self.borderline,
             criteria={each.name: self._criterion_score(each) for each in self.rubric.criteria},
         )

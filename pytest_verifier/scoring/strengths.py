@@ -26,7 +26,7 @@ from pytest_verifier.scoring.uncertainty import (
 )
 
 LEAST_PAD = 1e-4
-STRAY = 2.0
+STRAY = 4.0
 """A reading counts as at most this many mean deviations from its candidate's median."""
 SHRINKAGE_RANGE = (1e-9, 2.0)
 """The pull towards the average candidate, counted in games."""

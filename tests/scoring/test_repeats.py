@@ -55,6 +55,12 @@ def test_one_stray_reading_does_not_decide():
     assert score([0.0] + [1.0] * 7).result.passed
 
 
+def test_a_criterion_that_alone_fails_on_two_bare_letters_is_read_again():
+    assert score([1.0], [1.0], [0.0, 0.0] + [1.0] * 6).result.passed
+    assert spent(score([1.0], [1.0], [0.0])) == [2, 2, 3]
+    assert spent(score([1.0], [0.0], [0.0])) == [2, 2, 2]
+
+
 def test_the_mean_is_weighted():
     rubric = Rubric("r", [Criterion("a", "A.", weight=3), Criterion("b", "B.")])
     assert score([1.0], [0.6], rubric=rubric).result.value == 0.9
