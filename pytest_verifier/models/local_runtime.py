@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import ctranslate2
 import numpy as np
@@ -56,6 +57,6 @@ class Runtime:
         weights /= weights.sum()
         return float(weights[self._ids("yes")].sum()), float(weights[self._ids(*denials)].sum())
 
-    def _ids(self, *words: str) -> list[int]:
+    def _ids(self, *words: str) -> list[Any]:
         spellings = (each for word in words for each in (word, word.title()))
         return [self._tokenizer.token_to_id(_WORD_START + each) for each in spellings]

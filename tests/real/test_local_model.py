@@ -29,8 +29,8 @@ def local():
 def test_a_reading_is_an_expectation_over_yes_and_no(local):
     score = local.score(TRUE, context=POLICY, criteria="Sticks to the context")
     (criterion,) = score.criteria.values()
-    # A wrong conversion gives other numbers and no error, so the value is pinned.
-    assert score.value == pytest.approx(0.9407, abs=0.002)
+    # A wrong conversion gives other numbers and no error. This is a plain numpy forward pass's.
+    assert score.value == pytest.approx(0.93791, abs=0.0005)
     assert criterion.distribution == pytest.approx({"A": score.value, "B": 1 - score.value})
     assert (score.granularity, score.usage.calls, score.usage.cost) == (2, 1, 0)
 
@@ -39,6 +39,12 @@ def test_one_made_up_sentence_fails_an_answer_and_is_named(local):
     score = local.score(f"{TRUE} We also send you a free tent.", context=POLICY)
     assert score.value < 0.3
     assert score.criteria["supported"].analysis.endswith('"We also send you a free tent."')
+
+
+def test_not_possible_to_tell_counts_as_no_support(local):
+    score = local.score("Maria has two sisters and likes jazz.", context="Maria walks to work.")
+    assert score.value < 0.1
+    assert score.criteria["supported"].coverage > 0.9
 
 
 def test_it_judges_against_a_reference_and_ranks(local):
@@ -53,7 +59,7 @@ def test_a_plain_question(local):
 
 
 def test_a_long_output_is_shortened_openly_and_a_long_context_not_at_all(local):
-    filler = " ".join(f"Shelf {number} holds lamps and rope." for number in range(700))
+    filler = " ".join(f"Shelf {number} holds lamps and rope." for number in range(1000, 1700))
     (shown,) = local.score(filler, criteria="Is about a shop").evidence
     assert shown.omitted > 0
 
