@@ -15,7 +15,7 @@ from pytest_verifier.engine.verifier import Verifier
 
 
 def halves(rows):
-    """Groups alternate in the file's order. Change a question on the tuning half's evidence only."""
+    """Groups alternate in the file's order. Choose questions on the tuning half alone."""
     tuning = set(list(dict.fromkeys(row["group"] for row in rows))[::2])
     return {
         "tuning": [row for row in rows if row["group"] in tuning],
