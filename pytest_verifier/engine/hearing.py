@@ -20,7 +20,7 @@ from pytest_verifier.models.base import Question
 from pytest_verifier.scoring.plan import Ask, Plan, Result
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.repeats import score_plan
-from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score, Shown, Standing
+from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score, Shown
 from pytest_verifier.scoring.scale import Sample
 from pytest_verifier.scoring.tournament import compare_plan, rank_plan
 
@@ -141,8 +141,6 @@ class Hearing:
     async def _rank(self, goal: RankGoal) -> Ranking:
         originals = self.originals
         distinct = sorted(set(originals))
-        if len(distinct) == 1:
-            return _with_names(_alone(await self._score(0), goal), goal, originals)
         plan = rank_plan(
             len(distinct),
             self._job.rubric,
@@ -227,19 +225,6 @@ def checkpoint(number: int, step: Step, score: Score) -> Checkpoint:
         interval=score.interval,
         analysis=weakest.analysis,
     )
-
-
-def _alone(score: Score, goal: RankGoal) -> Ranking:
-    """With nobody to meet, a candidate's standing is its own score."""
-    standing = Standing(
-        name=0,
-        place=1,
-        score=score.value,
-        interval=score.interval,
-        criteria={name: criterion.value for name, criterion in score.criteria.items()},
-        analysis=min(score.criteria.values(), key=lambda criterion: criterion.value).analysis,
-    )
-    return Ranking(ranking=(standing,), decisive=True, strategy=goal.strategy)
 
 
 def _with_names(ranking: Ranking, goal: RankGoal, originals: list[int]) -> Ranking:

@@ -8,9 +8,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from pytest_verifier.scoring import repeats
 from pytest_verifier.scoring.games import Games, Pair
 from pytest_verifier.scoring.plan import Plan, Policy
-from pytest_verifier.scoring.results import Comparison, Ranking, Standing, Strategy
+from pytest_verifier.scoring.results import Comparison, Ranking, Score, Standing, Strategy
 from pytest_verifier.scoring.rubric import Rubric
 from pytest_verifier.scoring.strengths import Strengths
 from pytest_verifier.scoring.uncertainty import Estimate, weighted_sum
@@ -65,10 +66,11 @@ def rank_plan(
     pivots: int = 2,
     seed: int = 0,
 ) -> Plan[Ranking]:
-    """Rank the candidates 0 to `count - 1`. A lone one meets nobody, and is not judged."""
-    if count < 2:
-        alone = Standing(name=0, place=1, score=0.5, interval=(0.0, 1.0), criteria={})
-        return Ranking(ranking=(alone,) * count, decisive=count == 1, strategy=strategy)
+    """Rank the candidates 0 to `count - 1`."""
+    if count == 0:
+        return Ranking(ranking=(), decisive=False, strategy=strategy)
+    if count == 1:
+        return _alone((yield from repeats.score_plan(rubric, policy)), strategy)
     games = Games(rubric)
     field = random.Random(seed).sample(range(count), count)
     ring = list(zip(field, field[1:] + field[:1], strict=True))
@@ -89,7 +91,7 @@ def sample_range(
 ) -> tuple[int, int]:
     """Bounds on the samples that `rank_plan` takes. Those for 2 hold for `compare_plan` too."""
     if count < 2:
-        return 0, 0
+        return repeats.sample_range(rubric, policy) if count else (0, 0)
     everyone = math.comb(count, 2)
     pivots = count if strategy == "round-robin" else min(pivots, count)
     staged = pivots * (count - pivots) + math.comb(pivots, 2)
@@ -103,6 +105,19 @@ def sample_range(
         least = min(everyone, staged + max(0, count - 2 * pivots)) * each
         most = min(everyone, staged + max(0, count - pivots - 1)) * each
     return least * len(rubric.criteria), most * len(rubric.criteria)
+
+
+def _alone(score: Score, strategy: Strategy) -> Ranking:
+    """With nobody to meet, a candidate's standing is its own score."""
+    standing = Standing(
+        name=0,
+        place=1,
+        score=score.value,
+        interval=score.interval,
+        criteria={name: criterion.value for name, criterion in score.criteria.items()},
+        analysis=min(score.criteria.values(), key=lambda criterion: criterion.value).analysis,
+    )
+    return Ranking(ranking=(standing,), decisive=True, strategy=strategy)
 
 
 def _fixed(

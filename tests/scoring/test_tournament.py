@@ -132,10 +132,15 @@ def test_the_seed_decides_the_ring():
     assert first == again != other
 
 
-@pytest.mark.parametrize(("count", "best"), [(0, None), (1, 0)])
-def test_fewer_than_two_candidates_need_no_model(count, best):
-    played = rank([0] * count)
-    assert (played.rounds, played.result.best) == ([], best)
+def test_no_candidates_need_no_model():
+    played = rank([])
+    assert (played.rounds, played.result.best, played.result.decisive) == ([], None, False)
+
+
+def test_a_lone_candidate_is_scored_alone():
+    played = play(rank_plan(1, ONE, Policy()), lambda ask: [0.2 for _ in ask.outputs])
+    assert (played.result.scores, played.result.decisive) == ({0: 0.2}, True)
+    assert len(played.asks) == sample_range(1, ONE, Policy())[0]
 
 
 def narrating(ask):
