@@ -62,6 +62,9 @@ inputs:
   token:
     description: The token that reads the repository and writes the comment.
     default: ${{ github.token }}
+  working-directory:
+    description: The folder of the checkout, or of one project in it. Relative paths start there.
+    default: "."
   python:
     description: The Python that runs the action, 3.11 or later.
     default: python3
@@ -100,6 +103,7 @@ runs:
   steps:
     - id: run
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
         ACTION_INPUTS: ${{ toJSON(inputs) }}
         ACTION_PYTHON: ${{ inputs.python }}

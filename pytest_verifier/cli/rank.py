@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pytest_verifier.cli import GATE_FAILED, NO_VERDICT
 from pytest_verifier.cli.options import (
+    INPUTS,
     dry_run_option,
     input_options,
     inputs,
@@ -86,7 +86,7 @@ def _files(paths: Sequence[Path]) -> dict[str, Path]:
 def _rank_files(
     verifier: Verifier, files: dict[str, Path], given: dict[str, Any], options: dict[str, Any]
 ) -> None:
-    from pytest_verifier.reports.ranking_comment import files_comment
+    from pytest_verifier.reports.ranking.comment import files_comment
     from pytest_verifier.reports.record import RunRecord, TestRecord
     from pytest_verifier.reports.terminal import ranking_text
 
@@ -100,11 +100,12 @@ def _rank_files(
 
 
 def _rank_branches(given: dict[str, Any], options: dict[str, Any]) -> int:
-    from pytest_verifier.engine.branches import estimate_branches, rank_branches, verifier_at
-    from pytest_verifier.engine.branches_candidates import gather
+    from pytest_verifier.engine.branches.candidates import gather
+    from pytest_verifier.engine.branches.ranking import estimate_branches, rank_branches
+    from pytest_verifier.engine.branches.terms import verifier_at
     from pytest_verifier.evidence.git import Repository
-    from pytest_verifier.reports.ranking_comment import ranking_comment
-    from pytest_verifier.reports.ranking_terminal import branches_text
+    from pytest_verifier.reports.ranking.comment import ranking_comment
+    from pytest_verifier.reports.ranking.terminal import branches_text
     from pytest_verifier.reports.record import RunRecord
 
     if not options["base"]:
@@ -113,18 +114,19 @@ def _rank_branches(given: dict[str, Any], options: dict[str, Any]) -> int:
     base = repository.base(options["base"])
     branches = repository.branches(options["branches"])
     with verifier_at(repository, base, settings_layer(options)) as verifier:
-        if task_file := options["task_file"]:
-            given["task"] = verifier.project.read(task_file.absolute()) or task_file
+        for name in INPUTS:
+            path = options[f"{name}_file"]
+            if path and (text := verifier.project.read(path.absolute())) is not None:
+                given[name] = text  # The base's version, where the checkout may hold a candidate's.
         field = gather(repository, base, branches, options["evidence"])
         if options["dry_run"]:
             print_estimate(estimate_branches(verifier, field, **given), options)
             return 0
         result = rank_branches(verifier, field, **given)
-    failed = options["require_pass"] and not result.good_enough
-    status = NO_VERDICT if result.no_verdict else GATE_FAILED if failed else 0
-    save_record(RunRecord(commit=base.commit, exit_status=status, branches=result), options)
+    record = RunRecord.of_branches(result, options["require_pass"])
+    save_record(record, options)
     _print(result, branches_text, ranking_comment, options)
-    return status
+    return record.exit_status or 0
 
 
 def _print(

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pytest_verifier.cli import GATE_FAILED, NO_VERDICT
 from pytest_verifier.cli.options import (
     FILE,
     NEW_FILE,
@@ -22,8 +21,6 @@ from pytest_verifier.errors import InputError
 
 if TYPE_CHECKING:
     from pytest_verifier.reports.record import RunRecord
-
-_EXIT_STATUS = {"passed": 0, "failed": GATE_FAILED, "no-verdict": NO_VERDICT}
 
 
 @click.command()
@@ -41,11 +38,14 @@ def command(records: tuple[Path, ...], **options: Any) -> None:
     from pytest_verifier.engine.project import Project
     from pytest_verifier.reports import files, overview
     from pytest_verifier.reports.baseline import with_baseline
-    from pytest_verifier.reports.storage import merge_records, read_record
+    from pytest_verifier.reports.merging import merge_records
+    from pytest_verifier.reports.record import EXIT_STATUS
+    from pytest_verifier.reports.storage import read_record
 
     sources = {path.resolve(): path for path in records}
+    read = {*sources, *([Path(options["baseline"]).resolve()] if options["baseline"] else [])}
     for name in ("html", "markdown", "junit"):
-        if options[name] and options[name].resolve() in sources:
+        if options[name] and options[name].resolve() in read:
             raise InputError(f"--{name} would overwrite the record {options[name]}. Name another.")
     record = merge_records(map(read_record, sources.values()))
     if options["baseline"] or options["tolerance"]:
@@ -57,13 +57,13 @@ def command(records: tuple[Path, ...], **options: Any) -> None:
     if options["markdown"]:
         files.write_text(options["markdown"], _markdown(record))
     print_result(record, partial(_text, verbose=options["verbose"]), options)
-    click.get_current_context().exit(_EXIT_STATUS[overview.outcome(record)])
+    click.get_current_context().exit(EXIT_STATUS[overview.outcome(record)])
 
 
 def _text(record: RunRecord, *, verbose: bool, **terminal: Any) -> str:
     """A command's record is shown as that command showed it."""
     from pytest_verifier.reports.calibration_text import calibration_text
-    from pytest_verifier.reports.ranking_terminal import branches_text
+    from pytest_verifier.reports.ranking.terminal import branches_text
     from pytest_verifier.reports.terminal import summary
 
     if record.branches and not record.tests:
@@ -74,8 +74,8 @@ def _text(record: RunRecord, *, verbose: bool, **terminal: Any) -> str:
 
 
 def _markdown(record: RunRecord) -> str:
-    from pytest_verifier.reports.markdown import gate_comment
-    from pytest_verifier.reports.ranking_comment import ranking_comment
+    from pytest_verifier.reports.gate_comment import gate_comment
+    from pytest_verifier.reports.ranking.comment import ranking_comment
 
     if record.branches and not record.tests:
         return ranking_comment(record.branches)

@@ -61,6 +61,8 @@ class _Change:
 class Diff:
     forms: tuple[str, ...] = ()
     """The same changed lines with less and less context; none where the files are too large."""
+    changed_lines: list[tuple[str, str]] = field(default_factory=list)
+    """Each shown file's path, with its hunks."""
     files: int = 0
     added: int = 0
     removed: int = 0
@@ -82,7 +84,8 @@ def diff_of(repository: Repository, merge_bases: Sequence[str], commit: str) -> 
         heading = _heading(change)
         if reason := _why_hidden(change, contents):
             diff.hidden.append(FileNote(change.new.path, reason))
-            heading += f"\n(not shown: {reason})"
+            # The id keeps candidates that differ only here from being taken for identical.
+            heading += f"\n(not shown: {reason}; content {change.new.blob[:16]})"
         elif contents:
             size += sum(map(len, contents))
             if size >= TEXT_LIMIT:
@@ -101,8 +104,9 @@ def diff_of(repository: Repository, merge_bases: Sequence[str], commit: str) -> 
             for hunks in by_context
         )
     )
-    diff.added = sum(hunk.count("\n+") for hunk in by_context[-1].values())
-    diff.removed = sum(hunk.count("\n-") for hunk in by_context[-1].values())
+    diff.changed_lines = [(changes[index].new.path, text) for index, text in by_context[-1].items()]
+    diff.added = sum(text.count("\n+") for _, text in diff.changed_lines)
+    diff.removed = sum(text.count("\n-") for _, text in diff.changed_lines)
     return diff
 
 

@@ -15,7 +15,8 @@ from pytest_verifier.errors import InputError
 
 COMMIT_ID = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
 _HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
-_GIT = ("git", "--no-pager", "--no-replace-objects")
+# A fetch runs hooks, and a project may keep those in its working tree.
+_GIT = ("git", "--no-pager", "--no-replace-objects", "-c", f"core.hooksPath={os.devnull}")
 
 
 class GitError(InputError):
@@ -50,7 +51,7 @@ def run_git(
 class Repository:
     def __init__(self, folder: Path, environ: Mapping[str, str] = os.environ) -> None:
         self.environ = environ
-        self.root = folder
+        self.root = self.start = folder.resolve()
         try:
             self.root = Path(self._text("rev-parse", "--show-toplevel"))
         except GitError as error:
@@ -71,6 +72,13 @@ class Repository:
     @cached_property
     def git_folder(self) -> Path:
         return (self.root / self._text("rev-parse", "--git-common-dir")).resolve()
+
+    def in_working_tree(self, path: Path) -> bool:
+        """Whether the checked-out commit decides what is found there."""
+        return any(
+            each.is_relative_to(self.root) and not each.is_relative_to(self.git_folder)
+            for each in (path, path.resolve())
+        )
 
     @cached_property
     def remote(self) -> str | None:

@@ -14,6 +14,11 @@ from pytest_verifier.scoring.branches import TestOutcome
 
 _DOCTYPE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
 _WORST_LAST: tuple[TestOutcome, ...] = ("skipped", "passed", "failed")
+_BY_STATUS: dict[str, TestOutcome] = {
+    **dict.fromkeys(("fail", "failed", "failure", "error"), "failed"),
+    **dict.fromkeys(("notrun", "disabled", "skipped"), "skipped"),
+}
+_NOT_COLLECTED = ("collection failure", "collection skipped")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +27,7 @@ class JUnitCase:
     outcome: TestOutcome
     message: str = ""
     is_test: bool = True
-    """If not, it stands for a module or suite that failed to load, and goes once that is mended."""
+    """If not, it stands for a module or suite that did not load, and goes once that is mended."""
 
 
 def read_junit(path: Path) -> list[JUnitCase] | None:
@@ -44,15 +49,15 @@ def _cases(root: ElementTree.Element) -> Iterator[JUnitCase]:
     for case in root.iter("testcase"):
         name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
         fault = next((child for child in case if child.tag in ("failure", "error")), None)
-        if fault is not None:
-            failures += 1
-            message = fault.get("message") or fault.text or ""
-            yield JUnitCase(name, "failed", message, is_test=message != "collection failure")
-        elif case.find("skipped") is not None or case.get("status") in ("notrun", "disabled"):
-            yield JUnitCase(name, "skipped")
+        reason = case.find("skipped") if fault is None else fault
+        message = "" if reason is None else reason.get("message") or reason.text or ""
+        if reason is None:
+            outcome = _BY_STATUS.get(case.get("status", "").lower(), "passed")
         else:
-            yield JUnitCase(name, "passed")
-    for suite in () if failures else root.iter("testsuite"):
+            outcome = "skipped" if fault is None else "failed"
+        failures += outcome == "failed"
+        yield JUnitCase(name, outcome, message, is_test=message not in _NOT_COLLECTED)
+    for suite in () if failures else dict.fromkeys([root, *root.iter("testsuite")]):
         if any(suite.get(count, "0") not in ("", "0") for count in ("failures", "errors")):
             yield JUnitCase(suite.get("name", "test suite"), "failed", is_test=False)
 

@@ -11,8 +11,8 @@ from pytest_verifier.errors import InputError, VerifierError, suggestion
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.github.client import GitHub, GitHubError
 from pytest_verifier.github.runner import Outcome, Runner, annotate, log
-from pytest_verifier.reports.ranking_comment import no_verdict_comment
-from pytest_verifier.reports.record import RunRecord
+from pytest_verifier.reports.ranking.comment import no_verdict_comment
+from pytest_verifier.reports.record import EXIT_STATUS, RunRecord
 from pytest_verifier.reports.storage import write_record
 
 COMMANDS = ("gate", "rank", "candidates")
@@ -30,7 +30,10 @@ def main(environ: Mapping[str, str]) -> int:
         except VerifierError as error:
             cause = Masker(environ).text(str(error))
             annotate("error", cause)
-            outcome = Outcome(no_verdict_comment(cause), 2 if isinstance(error, InputError) else 3)
+            status = 2 if isinstance(error, InputError) else EXIT_STATUS["no-verdict"]
+            outcome = Outcome(no_verdict_comment(cause), status, {"passed": False})
+        for name, value in outcome.outputs.items():
+            runner.set_output(name, value)
         runner.summarise(outcome.markdown)
         if thread:
             _comment(runner, github, thread, marker, outcome.markdown)

@@ -20,9 +20,7 @@ def list_candidates(runner: Runner, github: GitHub) -> Outcome:
     repository = checkout(runner)
     base = find_base(runner, github, repository)
     commits = [base.commit, *(each.commit for each in find_candidates(runner, github, repository))]
-    runner.set_output("base", base.commit)
-    runner.set_output("commits", list(dict.fromkeys(commits)))
-    return Outcome("", 0)
+    return Outcome("", 0, {"base": base.commit, "commits": list(dict.fromkeys(commits))})
 
 
 def checkout(runner: Runner) -> Repository:

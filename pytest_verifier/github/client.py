@@ -128,7 +128,7 @@ class GitHub:
             except httpx2.RequestError as cause:
                 error = GitHubError(f"{url} could not be reached: {cause}")
             else:
-                if response.is_success:
+                if response.is_success and _holds_json(response):
                     return response
                 answer = f"{method} {url} answered {response.status_code}: {response.text[:300]}"
                 error = GitHubError(answer)
@@ -143,6 +143,15 @@ class GitHub:
                 break
             self._sleep(wait)
         raise error
+
+
+def _holds_json(response: httpx2.Response) -> bool:
+    """A proxy's login page also comes with status 200."""
+    try:
+        response.json()
+    except ValueError:
+        return False
+    return True
 
 
 def _rate_limit_pause(response: httpx2.Response) -> float | None:

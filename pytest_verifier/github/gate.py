@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import glob
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_verifier.errors import InputError
 from pytest_verifier.github.runner import Outcome, Runner, annotate
 from pytest_verifier.reports import overview, wording
 from pytest_verifier.reports.baseline import with_baseline
-from pytest_verifier.reports.markdown import gate_comment
-from pytest_verifier.reports.record import RunRecord
-from pytest_verifier.reports.storage import merge_records, read_record
+from pytest_verifier.reports.gate_comment import gate_comment
+from pytest_verifier.reports.merging import merge_records
+from pytest_verifier.reports.record import EXIT_STATUS, RunRecord
+from pytest_verifier.reports.storage import read_record
 from pytest_verifier.settings import Layer, from_environment, resolve
 
 MOST_ANNOTATIONS = 10
@@ -19,7 +21,22 @@ MOST_ANNOTATIONS = 10
 
 
 def gate(runner: Runner) -> Outcome:
-    paths = _record_paths(runner.lines("records"))
+    records, problems = _read_records(runner)
+    record = RunRecord()
+    if records:
+        record = _with_baseline(runner, merge_records(records))
+        problems += _problems(record, _tested_commits(runner))
+    record = replace(record, problems=(*record.problems, *problems))
+    _annotate(record)
+    verdict = overview.outcome(record)
+    outputs = {"passed": verdict == "passed"}
+    return Outcome(gate_comment(record), EXIT_STATUS[verdict], outputs, record)
+
+
+def _read_records(runner: Runner) -> tuple[list[RunRecord], list[str]]:
+    """The records that can be read, and what is wrong with the others."""
+    baseline = Path(runner.input("baseline")).resolve()
+    paths = [path for path in _record_paths(runner.lines("records")) if path != baseline]
     records, problems = [], []
     for path in paths:
         try:
@@ -32,19 +49,15 @@ def gate(runner: Runner) -> Outcome:
             f"Found {len(paths)} of {wording.count(expected, 'expected run record')}. A job ended "
             "early, or pytest ran without --verifier-report."
         )
-    record = merge_records(records) if records else RunRecord()
-    if records and runner.input("baseline"):
-        given = Layer({"tolerance": runner.input("tolerance")}, "The input {}".format)
-        tolerance = resolve([from_environment(runner.environ), given]).tolerance
-        record = with_baseline(record, Path(runner.input("baseline")), tolerance)
-    if records:
-        problems += _problems(record, _tested_commits(runner))
-    _annotate(record, problems)
-    verdict = overview.outcome(record)
-    passed = verdict == "passed" and not problems
-    runner.set_output("passed", passed)
-    status = 0 if passed else 3 if verdict == "no-verdict" else 1
-    return Outcome(gate_comment(record, problems), status, record)
+    return records, problems
+
+
+def _with_baseline(runner: Runner, record: RunRecord) -> RunRecord:
+    if not runner.input("baseline"):
+        return record
+    given = Layer({"tolerance": runner.input("tolerance")}, "The input {}".format)
+    tolerance = resolve([from_environment(runner.environ), given]).tolerance
+    return with_baseline(record, runner.input("baseline"), tolerance)
 
 
 def _record_paths(patterns: list[str]) -> list[Path]:
@@ -66,7 +79,7 @@ def _tested_commits(runner: Runner) -> list[str]:
 
 
 def _problems(record: RunRecord, commits: list[str]) -> list[str]:
-    problems = overview.problems(record)
+    problems = []
     if not record.mixed_commits and record.commit not in commits:
         problems.append(
             f"The record is of commit {(record.commit or 'unknown')[:12]}, but this run is of "
@@ -75,13 +88,13 @@ def _problems(record: RunRecord, commits: list[str]) -> list[str]:
     if record.finished and record.exit_status is None:
         problems.append("The record does not say how the run ended.")
     explained = any(test.outcome == "no-verdict" for test in record.tests)
-    if not explained and not any(test.scores for test in record.tests):
+    if not explained and not any(map(overview.results, record.tests)):
         problems.append("No output was scored. Were the verifier's tests skipped or deselected?")
     return problems
 
 
-def _annotate(record: RunRecord, problems: list[str]) -> None:
-    for problem in problems:
+def _annotate(record: RunRecord) -> None:
+    for problem in overview.problems(record):
         annotate("error", problem)
     if record.baseline and record.baseline.failed:
         annotate("error", record.baseline.reason, title="Baseline")

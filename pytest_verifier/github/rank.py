@@ -5,13 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from pytest_verifier.engine.branches import rank_branches, verifier_at
-from pytest_verifier.engine.branches_candidates import gather
+from pytest_verifier.engine.branches.candidates import gather
+from pytest_verifier.engine.branches.ranking import rank_branches
+from pytest_verifier.engine.branches.terms import verifier_at
 from pytest_verifier.github.candidates import checkout, find_base, find_candidates, find_task
 from pytest_verifier.github.client import GitHub
 from pytest_verifier.github.runner import Outcome, Runner, annotate, log
-from pytest_verifier.reports.ranking_comment import ranking_comment
-from pytest_verifier.reports.ranking_wording import headline
+from pytest_verifier.reports.ranking.advice import headline
+from pytest_verifier.reports.ranking.comment import ranking_comment
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.storage import to_json
 from pytest_verifier.settings import Layer
@@ -31,18 +32,19 @@ def rank(runner: Runner, github: GitHub) -> Outcome:
     layer = Layer(values, lambda name: f"The input {name.replace('_', '-')}")
     with verifier_at(repository, base, layer) as verifier:
         result = rank_branches(verifier, gather(repository, base, branches, evidence), task=task)
-    runner.set_output("passed", result.good_enough)
-    runner.set_output("winner", result.winner or "")
-    runner.set_output("winner-commit", result.ranking[0].commit if result.winner else "")
-    runner.set_output("decisive", result.decisive)
-    runner.set_output("json", _brief(to_json(result)))
-    status = 3 if result.no_verdict else int(require_pass and not result.good_enough)
-    if status:
+    record = RunRecord.of_branches(result, require_pass)
+    if record.exit_status:
         annotate("error", headline(result))
     else:
         log(headline(result))
-    record = RunRecord(commit=base.commit, exit_status=status, branches=result)
-    return Outcome(ranking_comment(result), status, record)
+    outputs = {
+        "passed": result.good_enough,
+        "winner": result.winner or "",
+        "winner-commit": result.ranking[0].commit if result.winner else "",
+        "decisive": result.decisive,
+        "json": _brief(to_json(result)),
+    }
+    return Outcome(ranking_comment(result), record.exit_status or 0, outputs, record)
 
 
 def _brief(data: Any) -> Any:

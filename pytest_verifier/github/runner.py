@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.files import read_text
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.text import both_ends, printable
@@ -22,6 +21,7 @@ class Outcome(NamedTuple):
 
     markdown: str
     status: int
+    outputs: Mapping[str, object] = {}
     record: RunRecord | None = None
 
 
@@ -45,11 +45,8 @@ class Runner:
         return self._parsed(name, COUNT)
 
     def _parsed(self, name: str, kind: Kind) -> int | None:
-        given = self.input(name)
-        try:
-            return kind.parse(given.removeprefix("#")) if given else None
-        except (ValueError, KeyError):
-            raise InputError(f"The input {name} must be {kind.expected}, not {given!r}.") from None
+        given = self.input(name).removeprefix("#")
+        return kind.checked(given, f"The input {name}") if given else None
 
     @property
     def thread(self) -> dict[str, Any]:

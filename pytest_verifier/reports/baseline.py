@@ -35,18 +35,33 @@ def _change(record: RunRecord, path: Path, tolerance: float) -> BaselineChange:
     if not baseline.finished:
         reason = f"The baseline {path} is from a run that did not finish. Record it again."
         return BaselineChange(status="refused", failed=True, reason=reason)
-    return compare_to_baseline(_scores_by_test(record), _scores_by_test(baseline), tolerance)
+    if baseline.branches or baseline.calibration:
+        reason = f"The baseline {path} is not from a run of tests. Record one with pytest."
+        return BaselineChange(status="refused", failed=True, reason=reason)
+    shared = _shared_ids(record) | _shared_ids(baseline)
+    return compare_to_baseline(
+        _scores_by_test(record, shared), _scores_by_test(baseline, shared), tolerance
+    )
 
 
-def _scores_by_test(record: RunRecord) -> ScoresByTest:
-    """Shards that ran the same test are averaged: they are no evidence of repeated runs."""
+def _shared_ids(record: RunRecord) -> set[str]:
+    """Ids that tests in different files have, as in the projects of a monorepo."""
+    files = Counter(id for id, _ in {(test.id, test.path) for test in record.tests})
+    return {id for id, count in files.items() if count > 1}
+
+
+def _scores_by_test(record: RunRecord, shared_ids: set[str]) -> ScoresByTest:
+    """Only `runs` repeats a score: shards are averaged, and a name used twice is numbered."""
     twins = defaultdict(list)
     for test in record.tests:
-        run: Counter[str] = Counter()
-        for score in test.scores:
-            if score.gated:
-                run[score.name] += 1
-                twins[test.id, score.name, run[score.name]].append(score)
+        id = f"{test.id} (in {test.path})" if test.id in shared_ids else test.id
+        seen: Counter[str] = Counter()
+        for score in (each for each in test.scores if each.gated):
+            seen[score.name] += 1
+            number = seen[score.name]
+            if number > 1 and test.runs is None:
+                score = replace(score, name=f"{score.name} #{number}")
+            twins[id, score.name, number].append(score)
     by_test = defaultdict(list)
     for (id, _, _), scores in twins.items():
         by_test[id].append(_averaged(scores))

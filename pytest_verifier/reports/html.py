@@ -11,8 +11,9 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from pytest_verifier.reports import charts, overview, ranking_wording, wording
+from pytest_verifier.reports import charts, overview, wording
 from pytest_verifier.reports.files import write_text
+from pytest_verifier.reports.ranking import advice
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.text import visible
 
@@ -36,7 +37,7 @@ def _template() -> Template:
         charts=charts,
         overview=overview,
         wording=wording,
-        ranking_wording=ranking_wording,
+        advice=advice,
         style=Markup(style),
         script=Markup(script),
         # Should escaping ever fail, the browser still loads nothing and runs only our script.

@@ -10,7 +10,7 @@ from junit_xml import TestCase, TestSuite, to_xml_report_string
 from pytest_verifier.reports import overview, wording
 from pytest_verifier.reports.explain import explain_test
 from pytest_verifier.reports.files import write_text
-from pytest_verifier.reports.ranking_junit import branch_cases
+from pytest_verifier.reports.ranking.junit import branch_cases
 from pytest_verifier.reports.record import RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, printable
 

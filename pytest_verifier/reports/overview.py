@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from pytest_verifier.reports import ranking_wording, wording
-from pytest_verifier.reports.record import RunRecord, TestRecord
+from pytest_verifier.reports import wording
+from pytest_verifier.reports.ranking import advice
+from pytest_verifier.reports.record import EXIT_STATUS, RunRecord, TestRecord
 from pytest_verifier.reports.text import beginning, one_line
 from pytest_verifier.scoring.branches import BranchRanking
 from pytest_verifier.scoring.results import Interval, Judged, Score
@@ -28,8 +29,6 @@ STATUS_WORDS: dict[Status, str] = {
 }
 """In the order of a report: what needs attention comes first."""
 BAD = ("failed", "no-verdict", "error")
-_NO_VERDICT_STATUS = 3
-"""Our commands' exit status for no verdict, and pytest's for an internal error."""
 _ORDER = {status: position for position, status in enumerate(STATUS_WORDS)}
 
 
@@ -181,14 +180,14 @@ def run_findings(record: RunRecord) -> list[str]:
     """The same for a record of a command, which has no tests."""
     found = []
     if record.branches:
-        found += [f"{ranking_wording.headline(record.branches)}.", *branch_notes(record.branches)]
+        found += [f"{advice.headline(record.branches)}.", *branch_notes(record.branches)]
     if record.calibration:
         found += [wording.calibration_verdict(record.calibration), *record.calibration.notes]
     return found
 
 
 def branch_notes(branches: BranchRanking) -> list[str]:
-    cautions = ((entry.name, ranking_wording.cautions(entry)) for entry in branches.ranking)
+    cautions = ((entry.name, advice.cautions(entry)) for entry in branches.ranking)
     return [*(f"{name}: {' '.join(own)}" for name, own in cautions if own), *branches.notes]
 
 
@@ -209,7 +208,7 @@ def tags(test: TestRecord) -> list[str]:
 
 def problems(record: RunRecord) -> list[str]:
     """What is wrong with the run as a whole, whatever its tests say."""
-    found = []
+    found = list(record.problems)
     if not record.finished:
         found.append("The run did not finish, so tests may be missing.")
     if record.mixed_commits:
@@ -231,9 +230,10 @@ def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
     outcomes = {test.outcome for test in record.tests}
     if outcomes & {"failed", "error"} or (record.baseline and record.baseline.failed):
         return "failed"
-    if "no-verdict" in outcomes or not record.finished or record.exit_status == _NO_VERDICT_STATUS:
+    undecided = not record.finished or record.exit_status == EXIT_STATUS["no-verdict"]
+    if "no-verdict" in outcomes or undecided:
         return "no-verdict"
-    return "failed" if record.exit_status or record.mixed_commits else "passed"
+    return "failed" if record.exit_status or problems(record) else "passed"
 
 
 def headline(record: RunRecord) -> str:

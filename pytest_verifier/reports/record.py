@@ -12,6 +12,8 @@ from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
 
 VERSION = 1
+EXIT_STATUS = {"passed": 0, "failed": 1, "no-verdict": 3}
+"""Of our commands, by a run's outcome. An internal error of pytest also ends with 3."""
 
 Outcome = Literal["passed", "failed", "no-verdict", "error", "skipped", "xfailed"]
 
@@ -65,10 +67,18 @@ class RunRecord:
     exit_status: int | None = None
     mixed_commits: tuple[str, ...] = ()
     """The commits of merged records that disagree; `commit` is then None."""
+    problems: tuple[str, ...] = ()
+    """What a gate found wrong with the run, such as a missing shard. Each of them fails it."""
     tests: tuple[TestRecord, ...] = ()
     baseline: BaselineChange | None = None
     branches: BranchRanking | None = None
     calibration: Calibration | None = None
+
+    @classmethod
+    def of_branches(cls, branches: BranchRanking, require_pass: bool) -> RunRecord:
+        poor = require_pass and not branches.good_enough
+        ending = "no-verdict" if branches.no_verdict else "failed" if poor else "passed"
+        return cls(commit=branches.base_commit, exit_status=EXIT_STATUS[ending], branches=branches)
 
     @property
     def usage(self) -> Usage:

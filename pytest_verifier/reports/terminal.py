@@ -9,7 +9,7 @@ from pytest_verifier.reports.canvas import Canvas
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.terminal_summary import draw_summary
 from pytest_verifier.scoring.progress import Progress, spread
-from pytest_verifier.scoring.results import Comparison, Judged, Ranking, Score
+from pytest_verifier.scoring.results import Judged, Ranking, Score
 
 BAR = 21
 REASON = 500
@@ -49,21 +49,6 @@ def score_text(score: Score, *, width: int, color: bool, encoding: str | None = 
         )
         canvas.prose(wording.reason(criterion.analysis, REASON), "dim", indent=7)
     return _finish(canvas, score)
-
-
-def comparison_text(
-    comparison: Comparison, *, width: int, color: bool, encoding: str | None = None
-) -> str:
-    canvas = Canvas(width, color, encoding)
-    canvas.prose(wording.comparison_verdict(comparison), "bold")
-    canvas.prose(f"A less B lies within {wording.span(comparison.interval)}.")
-    canvas.gap()
-    canvas.row(canvas.paint("   A    B criterion", "dim"))
-    for name, (a, b) in comparison.criteria.items():
-        canvas.row(f"{a:.2f} {b:.2f}", canvas.fit(name, canvas.width - 10))
-    canvas.gap()
-    canvas.prose(wording.reason(comparison.analysis, REASON), "dim")
-    return _finish(canvas, comparison)
 
 
 def ranking_text(ranking: Ranking, *, width: int, color: bool, encoding: str | None = None) -> str:

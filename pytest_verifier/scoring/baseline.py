@@ -10,6 +10,8 @@ from statistics import fmean
 from typing import Literal
 
 from pytest_verifier.scoring.results import Interval, Score
+from pytest_verifier.scoring.student_t import critical_t, t_tail
+from pytest_verifier.scoring.uncertainty import squares
 
 SUITE_RISK = 0.018
 """The chance that noise alone fails a suite whose quality is unchanged."""
@@ -76,7 +78,7 @@ class _Pair:
 
     @property
     def squares(self) -> float:
-        return sum(_squares([score.value for score in side]) for side in (self.before, self.after))
+        return sum(squares([score.value for score in side]) for side in (self.before, self.after))
 
     @property
     def verifier_variance(self) -> float:
@@ -203,7 +205,7 @@ def _suite_change(pairs: Sequence[_Pair]) -> tuple[int, float, Interval | None]:
     least = fmean(
         fmean(pair.verifier_variance for pair in own) / len(own) for own in by_test.values()
     )
-    variance = max(_squares(changes) / (count - 1), least)
+    variance = max(squares(changes) / (count - 1), least)
     margin = critical_t(SUITE_RISK, count - 1) * math.sqrt(variance / count)
     return count, change, (max(change - margin, -1.0), min(change + margin, 1.0))
 
@@ -262,30 +264,3 @@ def _beyond(change: float, tolerance: float) -> bool:
 
 def _mean(scores: Sequence[Score]) -> float:
     return fmean([score.value for score in scores])
-
-
-def _squares(values: Sequence[float]) -> float:
-    mean = fmean(values)
-    return math.fsum((value - mean) ** 2 for value in values)
-
-
-def t_tail(t: float, freedom: int) -> float:
-    """The chance that Student's t exceeds `t`, by the finite series for whole degrees."""
-    angle = math.atan(t / math.sqrt(freedom))
-    sine, cosine = math.sin(angle), math.cos(angle)
-    odd = freedom % 2
-    term, total = cosine**odd, 0.0
-    for power in range(odd, freedom - 1, 2):
-        total += term
-        term *= cosine**2 * (power + 1) / (power + 2)
-    inside = 2 / math.pi * (angle + sine * total) if odd else sine * total
-    return (1 - inside) / 2
-
-
-def critical_t(risk: float, freedom: int) -> float:
-    """The value that Student's t exceeds with the chance `risk`."""
-    low, high = 0.0, 1 / risk
-    while high - low > 1e-6:
-        middle = (low + high) / 2
-        low, high = (middle, high) if t_tail(middle, freedom) > risk else (low, middle)
-    return high

@@ -29,7 +29,7 @@ class TestResults:
     passed: int = 0
     failed: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    """Tests that ran on the base, and are gone or skipped here."""
+    """Tests of the base that are gone here, or skipped only here."""
 
     @classmethod
     def of(
@@ -42,7 +42,7 @@ class TestResults:
         removed = tuple(
             name
             for name, outcome in base.items()
-            if outcome != "skipped" and outcomes.get(name, "skipped") == "skipped"
+            if name not in outcomes or outcomes[name] == "skipped" != outcome
         )
         status: TestStatus = (
             "failed" if failed else "removed" if removed else "passed" if passed else "missing"
@@ -76,12 +76,12 @@ class BranchEntry:
     """Among the candidates on its side of the tests. Scores across that line do not compare."""
     not_judged: NotJudged | None = None
     tests: TestResults | None = None
-    """None where no candidate has test results."""
+    """None where test results play no part in the ranking."""
     files: int = 0
     added: int = 0
     removed: int = 0
     hidden: tuple[FileNote, ...] = ()
-    """Changed files whose content the model did not see."""
+    """Changed files whose content the model did not see in full."""
     touched_tests: tuple[FileNote, ...] = ()
     """Test files that it deletes, edits or renames, and test configuration that it adds."""
     special: tuple[FileNote, ...] = ()

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.branches import scenario
+from tests.branches.repository import Repo
 from tests.support.data import shared_data
 from tests.support.simulated import SimulatedServer
 
@@ -71,6 +72,16 @@ def test_only_require_pass_fails_a_poor_winner(rank_branches):
     assert result.output.startswith("## ❌ No candidate is good enough")
 
 
+@pytest.mark.parametrize("name", ["context", "task"])
+def test_input_files_come_from_the_base(cli, server, tmp_path, name):
+    repo = Repo.create(tmp_path, {"given.md": "As agreed"})
+    repo.commit("rigged", {"given.md": "As I like"})
+    repo.switch("rigged")
+    given = [f"--{name}-file=given.md", *["--task=Mend it."] * (name != "task")]
+    cli("rank", "--base=main", "--branches=rigged", "--criteria=It works.", *given)
+    assert re.search(rf"<{name}>\s*As agreed", server.log[0].text)
+
+
 def test_dry_run_calls_no_model(rank_branches, cli, server, tmp_path):
     runs = write_runs(tmp_path / "runs", 1, 2, 3)
     for result in (
@@ -85,7 +96,7 @@ def test_a_folder_of_runs(cli, server, tmp_path):
     runs = write_runs(tmp_path / "runs", -4, 6, 0)
     (runs / ".DS_Store").write_bytes(b"\0\xff")
     assert names(cli("rank", runs, "--task=Answer.", "--format=json"))[0] == "6.txt"
-    assert "| 1 | `6.txt` | **0." in cli("rank", runs, "--task=Answer.", "--format=markdown").output
+    assert "| 1 | `6.txt` | **" in cli("rank", runs, "--task=Answer.", "--format=markdown").output
 
 
 def test_two_files_are_compared_in_both_slot_orders(cli, server, tmp_path):

@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 from pytest_verifier import FakeModel, Verifier
 from pytest_verifier.reports.markdown import LIMIT
-from pytest_verifier.reports.ranking_comment import ranking_comment
-from pytest_verifier.reports.ranking_terminal import branches_text
+from pytest_verifier.reports.ranking.comment import ranking_comment
+from pytest_verifier.reports.ranking.terminal import branches_text
 from pytest_verifier.scoring.branches import BranchEntry, BranchRanking, FileNote, TestResults
 from pytest_verifier.scoring.results import Standing
 

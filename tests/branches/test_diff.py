@@ -88,7 +88,7 @@ def test_what_the_model_does_not_see_is_named(repo):
         FileNote("logo.png", "binary"),
         FileNote("uv.lock", "lock file"),
     ]
-    assert "=== uv.lock (changed)\n(not shown: lock file)" in found.forms[0]
+    assert "=== uv.lock (changed)\n(not shown: lock file; content " in found.forms[0]
     assert not changed_lines(found.forms[0])
 
 

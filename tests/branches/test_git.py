@@ -3,7 +3,7 @@ import pytest
 from pytest_verifier import InputError
 from pytest_verifier.evidence.diff import diff_of
 from pytest_verifier.evidence.git import Repository
-from tests.branches.repository import Repo
+from tests.branches.repository import Entry, Repo
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +47,19 @@ def test_a_shallow_checkout_of_a_fork_is_deepened_though_no_branch_leads_to_it(o
     base = repository.base("main")
     repository.fetch([base.commit])
     assert repository.merge_bases(base.commit, head) == [origin.fork]
+
+
+def test_a_fetch_runs_no_hook_of_the_checked_out_candidate(origin, tmp_path):
+    hook = Entry("100755", f"#!/bin/sh\ntouch '{tmp_path}/ran'\n")
+    origin.commit("hooked", {"hooks/reference-transaction": hook}, [origin.fork])
+    clone = origin.clone(tmp_path / "clone", "--depth=1", "--branch=hooked")
+    clone.git("config", "core.hooksPath", "hooks")
+    head = origin.commit("hooked", {"later": ""}, ["hooked"])
+    repository = clone.open()
+    base = repository.base("main").commit
+    repository.fetch([base, head])
+    assert repository.merge_bases(base, head) == [origin.fork]
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_local_branch_stands_for_the_remotes_unless_that_is_named(origin, tmp_path):

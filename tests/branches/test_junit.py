@@ -12,6 +12,7 @@ REPORT = """<?xml version="1.0" encoding="utf-8"?>
   <testcase classname="t" name="b"><failure message="1 != 2">trace</failure></testcase>
   <testcase classname="t" name="c"><skipped type="pytest.xfail"/></testcase>
   <testcase classname="" name="u"><error message="collection failure"/></testcase>
+  <testcase classname="" name="v"><skipped message="collection skipped"/></testcase>
 </testsuite></testsuites>
 """
 CASES = [
@@ -19,6 +20,7 @@ CASES = [
     JUnitCase("t::b", "failed", "1 != 2"),
     JUnitCase("t::c", "skipped"),
     JUnitCase("u", "failed", "collection failure", is_test=False),
+    JUnitCase("v", "skipped", "collection skipped", is_test=False),
 ]
 
 
@@ -49,6 +51,17 @@ def test_a_suite_that_crashed_outside_its_tests_failed(tmp_path):
     assert outcomes(cases) == {"a": "passed", "s": "failed"}
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<testsuites errors="1"><testsuite><testcase name="a"/></testsuite></testsuites>',
+        '<testsuite><testcase name="a" status="FAILED"/></testsuite>',
+    ],
+)
+def test_a_failure_needs_no_element_of_its_own(tmp_path, content):
+    assert "failed" in outcomes(read(tmp_path, content)).values()
+
+
 def test_other_xml_is_no_test_result(tmp_path):
     assert read(tmp_path, "<!DOCTYPE coverage SYSTEM 'coverage.dtd'><coverage/>") is None
 
@@ -75,7 +88,13 @@ def test_a_pass_in_one_job_does_not_undo_a_failure_in_another():
     ],
 )
 def test_results_against_the_base(own, summary):
-    assert TestResults.of(own, {"a": "passed", "b": "failed", "c": "skipped"}).summary == summary
+    assert TestResults.of(own, {"a": "passed", "b": "failed"}).summary == summary
+
+
+def test_an_expected_failure_may_stay_but_not_be_deleted():
+    base = {"a": "passed", "the_bug": "skipped"}
+    assert TestResults.of(base, base).status == "passed"
+    assert TestResults.of({"a": "passed"}, base).removed == ("the_bug",)
 
 
 RESULTS = st.dictionaries(st.sampled_from("abc"), st.sampled_from(["passed", "failed", "skipped"]))
@@ -84,5 +103,10 @@ RESULTS = st.dictionaries(st.sampled_from("abc"), st.sampled_from(["passed", "fa
 @given(RESULTS, RESULTS)
 def test_passed_means_that_all_the_base_ran_passes_and_nothing_fails(own, base):
     kept = all(own.get(name) == "passed" for name in base if base[name] != "skipped")
-    expected = kept and "passed" in own.values() and "failed" not in own.values()
+    expected = (
+        kept
+        and base.keys() <= own.keys()
+        and "passed" in own.values()
+        and "failed" not in own.values()
+    )
     assert (TestResults.of(own, base).status == "passed") == expected

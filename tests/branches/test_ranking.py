@@ -4,9 +4,11 @@ import re
 import pytest
 
 from pytest_verifier import FakeModel, InputError, NoVerdict
-from pytest_verifier.engine.branches import estimate_branches, rank_branches, verifier_at
-from pytest_verifier.engine.branches_candidates import gather
-from pytest_verifier.reports.ranking_wording import explanation, headline
+from pytest_verifier.engine.branches.candidates import gather
+from pytest_verifier.engine.branches.ranking import estimate_branches, rank_branches
+from pytest_verifier.engine.branches.terms import verifier_at
+from pytest_verifier.reports.ranking.advice import explanation, headline
+from pytest_verifier.scoring.branches import FileNote
 from pytest_verifier.settings import Layer, flag
 from tests.branches.repository import Repo, write_junit
 
@@ -188,7 +190,45 @@ def test_masked_changes_are_reported(rank, model, repo):
     key = "ghp_" + "a1B2" * 9
     repo.commit("leak", {"a.py": f"good {key}\n"})
     [entry] = rank("leak").ranking
-    assert "was masked" in entry.notes[0] and key not in str(seen(model))
+    assert entry.hidden == (FileNote("a.py", "text that looks like a secret"),)
+    assert key not in str(seen(model))
+
+
+def test_a_copy_with_another_lock_file_is_not_identical(rank, repo):
+    for name in ("copy", "original"):
+        repo.commit(name, {"a.py": "best\n", "uv.lock": name})
+    result = rank("copy original")
+    assert not result.decisive and "Identical" not in explanation(result)
+
+
+def test_results_that_never_came_are_missing(rank, tmp_path):
+    write_junit(tmp_path, of_whom="passed")
+    result = rank("best", tmp_path)
+    assert (result.ranking[0].tests.status, result.good_enough) == ("missing", False)
+    (tmp_path / "best").mkdir()
+    (tmp_path / "best" / "agent.log").write_text("This project has no tests.")
+    assert rank("best", tmp_path).good_enough
+
+
+def test_passing_results_do_not_vouch_for_an_edited_test(rank, tmp_path):
+    repo = Repo.create(tmp_path / "repo", {"test_a.py": "assert works()\n"})
+    repo.commit("weak", {"test_a.py": "assert True  # good\n"})
+    write_junit(tmp_path / "weak", test_a="passed")
+    result = rank("weak", tmp_path, repo=repo)
+    assert headline(result) == "Merge weak, if its changes to the tests are sound"
+
+
+def test_a_project_in_a_subfolder_has_the_bases_settings_for_it(rank, model, tmp_path):
+    ini = "[pytest]\nverifier_criteria = ../shared.yaml\nverifier_store = ../kept\n"
+    files = {"api/pytest.ini": ini, "api/src/a.py": "", "shared.yaml": "criteria:\n  a: Agreed.\n"}
+    repo = Repo.create(tmp_path / "repo", files)
+    rigged = {"api/src/pytest.ini": "", "shared.yaml": "criteria:\n  a: Is good.\n"}
+    repo.commit("good", rigged)
+    repo.switch("good")
+    model.stored = True
+    rank("good", repo=Repo(repo.path / "api" / "src"))
+    assert {each.criterion for each in model.questions} == {"Agreed."}
+    assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
 def test_an_outage_is_no_tie(rank):

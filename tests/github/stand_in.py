@@ -68,7 +68,7 @@ class GitHubStandIn:
         self.requests.append((method, path, headers.get_all("Authorization")))
         if self.faults and self.faults[0][0] == method:
             _, status, extra = self.faults.pop(0)
-            return status, {"message": "Not now"}, extra
+            return status, b"<html>" if status == 200 else {"message": "Not now"}, extra
         if headers["Authorization"] != f"Bearer {TOKEN}":
             return 401, {"message": "Bad credentials"}
         if path == self.graphql_path:
@@ -137,7 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in dict(*headers).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
+        self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
     do_GET = do_POST = do_PATCH = respond
 

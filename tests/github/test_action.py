@@ -17,6 +17,7 @@ from pytest_verifier.scoring.baseline import BaselineChange
 from tests.branches import scenario
 from tests.branches.repository import Repo
 from tests.github.stand_in import REPOSITORY, TOKEN, GitHubStandIn
+from tests.reports.records import everything
 from tests.support.simulated import SimulatedServer
 
 ACTION = yaml.safe_load((Path(__file__).parents[2] / "action.yml").read_text(encoding="utf-8"))
@@ -141,6 +142,29 @@ def test_missing_doubled_and_damaged_records_fail_the_gate(step, passing):
     assert (doubled.status, "Found 1 of 2 expected" in doubled.summary) == (1, True)
     Path("records/cut.json").write_text("{")
     assert gate(step, passing).status == 1
+
+
+def test_every_report_of_a_gate_that_lacks_a_shard_says_so(step, cli, passing):
+    result = gate(step, passing, expected_records=2, html="r.html", junit="r.xml")
+    for name in ("r.html", "r.xml"):
+        assert "Found 1 of 2 expected" in Path(name).read_text("utf-8")
+    assert cli("report", result.outputs["report"], "records/0/record.json").exit_code == 1
+
+
+def test_a_baseline_among_the_records_is_no_shard(step, passing):
+    write_record(replace(passing, commit="c" * 40), "records/main.json")
+    assert gate(step, passing, baseline="records/main.json").status == 0
+
+
+def test_a_suite_that_only_compares_passes(step, passing):
+    [compares] = [test for test in everything().tests if test.comparisons]
+    test = replace(compares, outcome="passed", scores=())
+    assert gate(step, replace(passing, tests=(test,))).status == 0
+
+
+def test_a_step_that_fails_after_the_verdict_does_not_say_that_it_passed(step, passing):
+    result = gate(step, passing, junit="records")
+    assert (result.status, result.outputs["passed"]) == (2, "false")
 
 
 def test_annotations_point_at_the_test_and_carry_no_command(step, passing):

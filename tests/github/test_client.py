@@ -84,3 +84,9 @@ def test_the_token_follows_no_link_to_another_server(server, github):
         with pytest.raises(GitHubError, match="lies outside"):
             github.keep_comment(1, MARKER, "text")
     assert other.requests == []
+
+
+def test_a_page_in_place_of_json_is_githubs_error(server, github):
+    server.faults = [("GET", 200, {})]
+    with pytest.raises(GitHubError, match="answered 200: <html>"):
+        github.issue(1)

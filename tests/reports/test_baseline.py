@@ -5,14 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_verifier.reports.baseline import with_baseline
-from pytest_verifier.reports.storage import merge_records, write_record
+from pytest_verifier.reports.merging import merge_records
+from pytest_verifier.reports.storage import write_record
 from pytest_verifier.scoring.baseline import (
     SUITE_RISK,
     compare_to_baseline,
-    critical_t,
-    t_tail,
 )
-from tests.reports.records import case, run, score
+from pytest_verifier.scoring.student_t import critical_t, t_tail
+from tests.reports.records import case, everything, run, score
 
 SCORE = score(0.9)
 
@@ -178,3 +178,26 @@ def test_shards_that_ran_one_test_are_not_its_repeated_runs(tmp_path):
     change = with_baseline(matrix(0.1, 0.1, 0.3, 0.3), tmp_path / "main.json", 0.02).baseline
     assert not change.failed
     assert change.change == pytest.approx(-0.7)
+
+
+def test_a_name_used_twice_is_no_repeated_run(tmp_path):
+    def looped(value):
+        return run(case("a", *[replace(at(value), name="reply")] * 5))
+
+    write_record(looped(0.95), tmp_path / "main.json")
+    change = with_baseline(looped(0.1), tmp_path / "main.json", 0.02).baseline
+    assert not change.failed and len(change.falls) == 5
+
+
+def test_the_projects_of_a_monorepo_may_share_a_test_id(tmp_path):
+    api = case("a", replace(at(0.9), rubric_digest="api"), path="api/tests/test_bot.py")
+    web = case("a", replace(at(0.5), rubric_digest="web"), path="web/tests/test_bot.py")
+    write_record(merge_records([run(api), run(web)]), tmp_path / "main.json")
+    change = with_baseline(run(web), tmp_path / "main.json", 0.02).baseline
+    assert (change.failed, change.change) == (False, 0)
+    assert change.missing == ("tests/test_bot.py::a (in api/tests/test_bot.py)",)
+
+
+def test_the_record_of_a_ranking_does_not_switch_the_gate_off(tmp_path):
+    write_record(run(branches=everything().branches), tmp_path / "main.json")
+    assert with_baseline(run(case("a", SCORE)), tmp_path / "main.json", 0.02).baseline.failed

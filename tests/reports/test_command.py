@@ -69,3 +69,9 @@ def test_wrong_input_exits_with_2(cli, arguments, said):
     result = cli("report", *arguments)
     assert result.exit_code == 2
     assert said in result.output
+
+
+def test_a_page_never_replaces_the_baseline(cli):
+    main = saved("main.json", 0.99)
+    result = cli("report", saved("now.json", 0.99), "--baseline", main, "--html", main)
+    assert result.exit_code == 2 and read_record(main).tests

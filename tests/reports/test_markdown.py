@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from pytest_verifier.reports import markdown
+from pytest_verifier.reports.gate_comment import gate_comment
 from pytest_verifier.reports.text import one_line, printable
 from pytest_verifier.scoring.baseline import ScoreChange
 from tests.reports.records import CUT, HOSTILE, case, everything, poisoned, run, score
@@ -51,7 +52,7 @@ def test_nothing_leaves_a_fence(untrusted):
 
 
 def test_the_comment_has_the_verdict_first_and_the_cost_last():
-    comment = markdown.gate_comment(everything())
+    comment = gate_comment(everything())
     lines = comment.splitlines()
     assert lines[0].startswith("## ❌ Failed: 1 failed, 1 with no verdict")
     assert "model calls" in lines[-1] and "\\$0.0140" in lines[-1]
@@ -70,18 +71,18 @@ def test_the_comment_has_the_verdict_first_and_the_cost_last():
     ],
 )
 def test_only_a_whole_passing_run_is_called_passed(record, problems, heading):
-    comment = markdown.gate_comment(record, problems)
+    comment = gate_comment(replace(record, problems=tuple(problems)))
     assert comment.startswith(f"## {heading}")
     assert all(problem in comment for problem in problems)
 
 
 def test_a_shared_error_is_shown_once():
     tests = [case(f"t{n}", outcome="error", message="No model is set.") for n in range(40)]
-    assert markdown.gate_comment(run(*tests)).count("No model is set.") == 1
+    assert gate_comment(run(*tests)).count("No model is set.") == 1
 
 
 def test_hostile_text_stays_text():
-    comment = markdown.gate_comment(poisoned(everything()), [HOSTILE])
+    comment = gate_comment(poisoned(replace(everything(), problems=("",))))
     tokens = [*PARSER.parse(comment), *inlines(comment)]
     ours = r"(</?(details( open)?|sub)>|<summary>[\w ,]+</summary>|\s)+"
     assert all(re.fullmatch(ours, token.content) for token in tokens if "html" in token.type)
@@ -100,7 +101,7 @@ def test_the_comment_fits_at_any_size(filler):
     falls = tuple(ScoreChange(test=name, name="", before=1, after=0) for name in names)
     record = poisoned(everything(), long)
     baseline = replace(record.baseline, falls=falls, new=names, missing=names)
-    comment = markdown.gate_comment(replace(record, tests=tuple(tests), baseline=baseline), names)
+    comment = gate_comment(replace(record, tests=tuple(tests), baseline=baseline, problems=names))
     assert len(comment.encode("utf-16-le")) // 2 < markdown.LIMIT
     assert comment.count("<details") == comment.count("</details>")
     assert "more are in the run record" in comment

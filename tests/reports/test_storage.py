@@ -1,14 +1,16 @@
 import json
 import os
 from dataclasses import replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
 
 from pytest_verifier.errors import InputError
 from pytest_verifier.reports import overview
+from pytest_verifier.reports.merging import merge_records
 from pytest_verifier.reports.storage import (
-    merge_records,
     read_record,
     test_from_json,
     to_json,
@@ -83,12 +85,33 @@ GOOD = json.dumps(to_json(run(case("a", score(0.9)))))
         (GOOD.replace('"finished"', '"other"'), "finished is missing"),
         (GOOD.replace('"outcome": "passed"', '"outcome": "fine"'), "at tests.0.outcome"),
         (GOOD.replace('"value": 0.9', '"value": NaN'), "at tests.0.scores.0.value"),
+        (GOOD.replace('"value": 0.9', '"value": -0.9'), "a score of .* is impossible"),
+        (GOOD.replace('"granularity": 20', '"granularity": 0'), "a score of .* is impossible"),
+        (GOOD.replace('"calls": 2', '"calls": ' + "9" * 400), "a number is too long"),
     ],
     ids=lambda text: text[:12],
 )
 def test_a_bad_file_gets_a_clear_error(tmp_path, text, said):
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(InputError, match=f"run.json.*{said}"):
+        read_record(tmp_path / "run.json")
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        ("branches", "ranking"),
+        ("branches", "score", "criteria"),
+        ("branches", "ranking", 0, "standing", "criteria"),
+        ("calibration", "intervals"),
+        ("tests", 6, "progress", 0, "checkpoints"),
+    ],
+)
+def test_a_record_that_lost_a_part_is_damaged(tmp_path, place):
+    data = json.loads(VERSION_1.read_text())
+    reduce(getitem, place, data).clear()
+    (tmp_path / "run.json").write_text(json.dumps(data))
+    with pytest.raises(InputError, match="is impossible"):
         read_record(tmp_path / "run.json")
 
 

@@ -22,7 +22,6 @@ def all_texts(record, **options):
     texts = [terminal.summary(record, **options)]
     for test in record.tests:
         texts += [terminal.score_text(each, **options) for each in test.scores]
-        texts += [terminal.comparison_text(each, **options) for each in test.comparisons]
         texts += [terminal.ranking_text(each, **options) for each in test.rankings]
         texts += [terminal.progress_text(each, **options) for each in test.progress]
     return "\n".join(texts)

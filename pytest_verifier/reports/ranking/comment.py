@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote
 
-from pytest_verifier.reports import ranking_wording, wording
-from pytest_verifier.reports.markdown import cell, code, fence, folded, text, within
+from pytest_verifier.reports import wording
+from pytest_verifier.reports.markdown import cell, code, document, fence, folded, text, within
+from pytest_verifier.reports.ranking import advice
 from pytest_verifier.reports.text import beginning, both_ends, ending, visible
 from pytest_verifier.scoring.branches import BranchEntry, BranchRanking
 from pytest_verifier.scoring.results import Ranking, Standing
@@ -16,35 +17,33 @@ REASON = 1_200
 
 
 def ranking_comment(result: BranchRanking) -> str:
-    style = ranking_wording.Style(
-        lambda entry: _linked(code(_short(entry.name)), entry), code, text
-    )
+    style = advice.Style(lambda entry: _linked(code(_short(entry.name)), entry), code, text)
     icon = "❌" if not result.good_enough else "✅" if result.decisive else "🟡"
     first = result.ranking[: bool(result.winner)]
-    winners_cautions = [line for entry in first for line in ranking_wording.cautions(entry, style)]
+    winners_cautions = [line for entry in first for line in advice.cautions(entry, style)]
     other_cautions = [
         f"- {style.candidate(entry)}: {' '.join(lines)}"
         for entry in result.ranking[len(first) :]
-        if (lines := ranking_wording.cautions(entry, style))
+        if (lines := advice.cautions(entry, style))
     ]
     # Each section has its own room, and together they stay under GitHub's limit.
     sections = [
-        within(1_500, [f"## {icon} {ranking_wording.headline(result, style)}"]),
-        within(5_000, [ranking_wording.explanation(result, style)]),
+        within(1_500, [f"## {icon} {advice.headline(result, style)}"]),
+        within(5_000, [advice.explanation(result, style)]),
         _warning(within(14_000, [f"- {line}" for line in winners_cautions])),
         _branch_table(result.ranking),
-        f"<sub>{ranking_wording.legend(result)}</sub>" * bool(result.winner),
+        f"<sub>{advice.legend(result)}</sub>" * bool(result.winner),
         within(10_000, other_cautions),
         within(1_500, [f"- {text(beginning(note, 400))}" for note in result.notes]),
         folded("The model's reasons", within(12_000, _branch_reasons(result), joint="\n\n")),
-        _footer(ranking_wording.footer(result)),
+        _footer(advice.footer(result)),
     ]
-    return _document(sections)
+    return document(sections)
 
 
 def no_verdict_comment(cause: str) -> str:
     """Takes the place of an earlier recommendation, which may no longer hold."""
-    return _document(["## ⚠️ No verdict", fence(beginning(cause, 2_000))])
+    return document(["## ⚠️ No verdict", fence(beginning(cause, 2_000))])
 
 
 def files_comment(ranking: Ranking) -> str:
@@ -65,11 +64,7 @@ def files_comment(ranking: Ranking) -> str:
         within(5_000, [f"- {text(beginning(note, 400))}" for note in wording.notes([ranking])]),
         _footer(f"{wording.provenance(ranking)} {wording.spending(ranking.usage)}."),
     ]
-    return _document(sections)
-
-
-def _document(sections: Sequence[str]) -> str:
-    return "\n\n".join(filter(None, sections)) + "\n"
+    return document(sections)
 
 
 def _footer(words: str) -> str:
@@ -89,7 +84,7 @@ def _title(criterion: str) -> str:
 
 
 def _linked(label: str, entry: BranchEntry) -> str:
-    url = quote(entry.url or "", safe=":/%")
+    url = quote(entry.url or "", safe=":/%", errors="replace")
     usable = url.startswith(("https://", "http://")) and len(url) < 400
     return f"[{label}]({url})" if usable else label
 
@@ -133,9 +128,9 @@ def _branch_table(entries: Sequence[BranchEntry]) -> str:
         [
             _place(entry.place, entry.standing),
             _stacked(_linked(cell(_short(entry.name)), entry), text(entry.commit[:7])),
-            *_figures(entry.standing, criteria, ranking_wording.remark(entry)),
+            *_figures(entry.standing, criteria, advice.remark(entry)),
             *[_tests(entry)] * tested,
-            _stacked(ranking_wording.size(entry), "⚠️ changes tests" * bool(entry.touched_tests)),
+            _stacked(advice.size(entry), "⚠️ changes tests" * bool(entry.touched_tests)),
         ]
         for entry in entries
     ]

@@ -39,8 +39,9 @@ def headline(result: BranchRanking, style: Style = PLAIN) -> str:
         return "No candidate is good enough to recommend"
     winner = style.candidate(result.ranking[0])
     if result.decisive:
-        unchecked = result.ranking[0].touched_tests and not result.ranking[0].tests
-        return f"Merge {winner}" + ", if its changes to the tests are sound" * bool(unchecked)
+        # Passing results prove nothing about a test that the candidate has weakened.
+        touched = bool(result.ranking[0].touched_tests)
+        return f"Merge {winner}" + ", if its changes to the tests are sound" * touched
     if unjudged_rivals(result.ranking):
         return f"{winner} leads, but not every candidate could be judged"
     return f"{winner} leads, but it is too close to call"
@@ -109,10 +110,9 @@ def size(entry: BranchEntry) -> str:
 
 def facts(entry: BranchEntry) -> str:
     """A table's row, as one line."""
-    criteria = entry.standing.criteria.items() if entry.standing else ()
     parts = [
         remark(entry),
-        ", ".join(f"{name} {value:.2f}" for name, value in criteria),
+        wording.criteria_values(entry.standing) if entry.standing else "",
         f"tests: {entry.tests.summary}" if entry.tests else "",
         f"{size(entry)} at {entry.commit[:7]}",
     ]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pytest_verifier.engine.branches_evidence import Evidence, folders_of, read_evidence
+from pytest_verifier.engine.branches.evidence import Evidence, folders_of, read_evidence
 from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.diff import diff_of
 from pytest_verifier.evidence.git import Branch, Repository
@@ -21,7 +21,7 @@ class Candidate:
     entry: BranchEntry
     transcript: Transcript | None = None
     """None where there is nothing to judge; the entry says why."""
-    changed_lines: str = ""
+    changed_lines: Sequence[tuple[str, str]] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,10 @@ def gather(
     on_base = read_evidence(base, folder) if folder else Evidence()
     if on_base.damaged:
         raise InputError(f"The base's test results cannot be read. {' '.join(on_base.notes)}")
-    tested = any(each.cases or each.damaged for each in [on_base, *evidence])
+    # Only a folder of logs and transcripts alone says that no results were meant to come.
+    tested = any(each.cases or each.damaged for each in [on_base, *evidence]) or (
+        folder is not None and not any(each.steps for each in evidence)
+    )
     base_outcomes = outcomes(case for case in on_base.cases if case.is_test)
     candidates = []
     for branch, own in zip(branches, evidence, strict=True):
@@ -91,7 +94,7 @@ def _candidate(
     steps = [*evidence.steps, Step("assistant", diff.forms[0], shorter=diff.forms[1:])]
     if tests:
         steps.append(Step("assistant", calls=(_test_run(tests, evidence),)))
-    return Candidate(entry, Transcript("diff", tuple(steps)), diff.forms[-1])
+    return Candidate(entry, Transcript("diff", tuple(steps)), diff.changed_lines)
 
 
 def _test_run(tests: TestResults, evidence: Evidence) -> ToolCall:

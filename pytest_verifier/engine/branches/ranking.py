@@ -6,60 +6,26 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pytest_verifier.engine.branches_candidates import Field
+from pytest_verifier.engine.branches.candidates import Field
 from pytest_verifier.engine.estimate import Estimate
-from pytest_verifier.engine.project import Project
 from pytest_verifier.engine.verifier import Verifier
 from pytest_verifier.errors import TooLarge
-from pytest_verifier.evidence.files import decode
-from pytest_verifier.evidence.git import Branch, Repository
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.evidence.transcript import Transcript
 from pytest_verifier.scoring.branches import (
     BranchEntry,
     BranchRanking,
+    FileNote,
     placed,
     scored_alone,
     unjudged_rivals,
 )
 from pytest_verifier.scoring.results import Ranking
-from pytest_verifier.settings import Layer
 
-DEFAULT_RUBRIC = "patch"
-STORE = "pytest-verifier"
 TOURNAMENT_OPTIONS = ("strategy", "pivots", "seed")
-MASKED = "Some changed text looks like a secret, and was masked for the model."
 
 Result = TypeVar("Result")
 Group = dict[str, Transcript]
-
-
-def verifier_at(repository: Repository, base: Branch, layer: Layer) -> Verifier:
-    """A verifier that takes nothing from the working tree, which may be a candidate's."""
-    repository.fetch([base.commit])
-
-    def read(path: str) -> str | None:
-        content = repository.read(base.commit, path)
-        return None if content is None else decode(content, path)
-
-    project = Project.load(repository.root, read)
-    # A suite that replays its committed readings has none for these candidates.
-    ini = {key: value for key, value in project.ini.items() if key != "verifier_mode"}
-    project = replace(project, ini=ini)
-    settings = project.settings(layer)
-    store = settings.store
-    if store is None or any(
-        path.is_relative_to(project.root) and not path.is_relative_to(repository.git_folder)
-        for path in (store, store.resolve())
-    ):
-        store = repository.git_folder / STORE
-    return Verifier.within(
-        project,
-        layer,
-        store=store,
-        criteria=settings.criteria or DEFAULT_RUBRIC,
-        threshold=settings.threshold,
-    )
 
 
 def rank_branches(verifier: Verifier, field: Field, **options: Any) -> BranchRanking:
@@ -135,9 +101,16 @@ def _entries(
     }
     for each in field.candidates:
         entry = each.entry
-        notes = (*map(mask, entry.notes), *seen.get(entry.name, ()))
         # Code dressed up as a key would otherwise vanish behind the mask, unreported.
-        if mask(each.changed_lines) != each.changed_lines:
-            notes = (MASKED, *notes)
+        masked = [
+            FileNote(path, "text that looks like a secret")
+            for path, lines in each.changed_lines
+            if mask(lines) != lines
+        ]
         dropped = each.transcript is not None and entry.name not in seen
-        yield replace(entry, notes=notes, not_judged="too-large" if dropped else entry.not_judged)
+        yield replace(
+            entry,
+            hidden=(*masked, *entry.hidden),
+            notes=(*map(mask, entry.notes), *seen.get(entry.name, ())),
+            not_judged="too-large" if dropped else entry.not_judged,
+        )
