@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from pytest_verifier.errors import ModelUnavailable
 from pytest_verifier.evidence.transcript import Image
+from pytest_verifier.models.parameters import Parameters
 from pytest_verifier.models.prompts import Part, Prompt
-from pytest_verifier.models.remote import Parameters, RemoteModel, Reply, Response, count
-from pytest_verifier.models.replies import Completion
+from pytest_verifier.models.remote import RemoteModel, Reply, Response, count
+from pytest_verifier.models.replies import Completion, Token
 from pytest_verifier.scoring.results import Usage
 
 if TYPE_CHECKING:
@@ -71,7 +73,7 @@ class ChatModel(RemoteModel):
         ]
         if not choices or body.get("error"):
             return None
-        return Reply([_completion(choice) for choice in choices], _usage(body.get("usage") or {}))
+        return Reply([_completion(choice) for choice in choices], _usage(body.get("usage")))
 
 
 def _breakpoints(prompt: Prompt) -> list[int]:
@@ -101,12 +103,29 @@ def _completion(choice: Any) -> Completion:
     refusal = message.get("refusal") or (
         finish if finish in ("content_filter", "refusal") else None
     )
-    tokens = (choice.get("logprobs") or {}).get("content") or ()
+    tokens = _tokens(choice.get("logprobs") or {})
     cut = finish in ("length", "model_length")
     return Completion(str(text), tokens, cut, refusal and str(refusal))
 
 
+def _tokens(logprobs: Any) -> Sequence[Token]:
+    if content := logprobs.get("content"):
+        return list(content)
+    # Together and others answer in the columns of the older Completions API.
+    columns = (logprobs.get(name) or () for name in ("tokens", "token_logprobs", "top_logprobs"))
+    return [
+        {
+            "token": token,
+            "logprob": logprob,
+            "top_logprobs": [{"token": t, "logprob": p} for t, p in (top or {}).items()],
+        }
+        for token, logprob, top in zip(*columns, strict=False)
+    ]
+
+
 def _usage(usage: Any) -> Usage:
+    if not isinstance(usage, dict):
+        return Usage()
     details = usage.get("prompt_tokens_details") or {}
     return Usage(
         input_tokens=count(usage.get("prompt_tokens")),

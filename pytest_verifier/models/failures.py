@@ -68,6 +68,7 @@ class Rejection:
     status: int
     message: str
     body: str
+    inside_200: bool = False
     parameter: str = ""
     retry_after: float | None = None
 
@@ -77,17 +78,17 @@ class Rejection:
     ) -> Rejection:
         error = _innermost(body)
         stated = error.get("code")
-        if status == 200:
+        if inside_200 := status == 200:
             # The failure came after the headers had gone, so its status is in the body.
             status = stated if isinstance(stated, int) and 400 <= stated < 600 else 502
         message = endpoint.scrub(" ".join(str(error["message"])[:4000].split()))
         body = endpoint.scrub(body[:8000])
         parameter = endpoint.scrub(str(error.get("param") or ""))
-        return cls(status, message[:400], body, parameter, _retry_after(headers, body))
+        return cls(status, message[:400], body, inside_200, parameter, _retry_after(headers, body))
 
     @property
-    def is_invalid_request(self) -> bool:
-        return self.status in (400, 422)
+    def may_blame_a_parameter(self) -> bool:
+        return self.status in (400, 422, 500) and not self.is_overflow
 
     @property
     def is_overflow(self) -> bool:
@@ -161,7 +162,8 @@ def overflow(spec: ModelSpec, cause: str, limit: int | None, used: int | None) -
 
 def explain(rejection: Rejection, spec: ModelSpec, endpoint: Endpoint) -> NoVerdict:
     status, body = rejection.status, rejection.body
-    said = f"HTTP {status}: {rejection.message.rstrip('.')}"
+    kind = "HTTP 200, but no reply" if rejection.inside_200 else f"HTTP {status}"
+    said = f"{kind}: {rejection.message.rstrip('.')}"
     if status == 402 or _NO_CREDIT.search(body):
         return ModelUnavailable(
             f"The account for {spec} is out of credit ({said}). Add credit or raise its limit."

@@ -10,15 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_verifier.errors import ModelUnavailable
 from pytest_verifier.evidence.transcript import Image
+from pytest_verifier.models.parameters import Parameters
 from pytest_verifier.models.prompts import Prompt
-from pytest_verifier.models.remote import (
-    Parameters,
-    RemoteModel,
-    Reply,
-    Response,
-    Unreachable,
-    count,
-)
+from pytest_verifier.models.remote import RemoteModel, Reply, Response, Unreachable, count
 from pytest_verifier.models.replies import Completion, Token
 from pytest_verifier.scoring.results import Usage
 

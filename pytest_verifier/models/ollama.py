@@ -12,8 +12,9 @@ from pytest_verifier.errors import ContextOverflow
 from pytest_verifier.models.base import ModelSpec
 from pytest_verifier.models.chat import ChatModel
 from pytest_verifier.models.endpoint import Endpoint
+from pytest_verifier.models.parameters import Parameters
 from pytest_verifier.models.prompts import Prompt
-from pytest_verifier.models.remote import Parameters, Reply, Response, Unreachable, count
+from pytest_verifier.models.remote import Reply, Response, Unreachable, count
 from pytest_verifier.models.replies import Completion
 from pytest_verifier.scoring.results import Usage
 

@@ -11,34 +11,20 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
 from pytest_verifier.errors import ModelUnavailable, TransientFailure
-from pytest_verifier.models import failures
+from pytest_verifier.models import failures, truncation
 from pytest_verifier.models.base import Analysis, Answer, Model, ModelSpec, Question
 from pytest_verifier.models.endpoint import Endpoint
 from pytest_verifier.models.failures import Rejection
+from pytest_verifier.models.parameters import Negotiation, Parameters
 from pytest_verifier.models.prompts import Prompt, wording_digest, write_prompt
 from pytest_verifier.models.replies import Completion, LogprobsMissing, read_analysis, read_sample
 from pytest_verifier.scoring.results import Usage
 from pytest_verifier.scoring.scale import Unreadable
 
 Read = TypeVar("Read")
-Parameters = dict[str, Any]
 
-_DISPENSABLE = (
-    "temperature",
-    "reasoning_effort",
-    "thinking",
-    "think",
-    "chat_template_kwargs",
-    "store",
-    "prompt_cache_key",
-    "prompt_cache_options",
-)
-"""A server that refuses one of these is asked without it."""
-_LENGTH_NAMES = ("max_tokens", "max_completion_tokens")
 _TOKEN_BYTES = re.compile(r'"bytes":\s*+\[[\d\s,]*+\]')
 """Each alternative spelled again, as a list. Building those lists would double the parse time."""
-_SMALLEST_CONTEXT = 256
-"""Context sizes are multiples of this."""
 
 
 class Response(NamedTuple):
@@ -64,18 +50,17 @@ class RemoteModel(Model):
         self.provider = provider = endpoint.provider
         self.name = str(spec)
         self.context_tokens = provider.context_tokens
-        self.reply_tokens = self._length_limit(scoring=True)
+        self._negotiation = Negotiation(spec, provider)
+        self.reply_tokens = self._negotiation.length_limit(scoring=True)
         self.concurrency = provider.concurrency
         self.samples_per_call = provider.samples_per_call
         self.takes_images = provider.takes_images
         self.caches_prefixes = provider.caches_prefixes
         self.priced_as = (provider.price_list, spec.name) if provider.price_list else None
-        self.top_logprobs = provider.top_logprobs
         self.alternatives_seen = 0
         """The most that any token came with, even in a reply that held no score."""
-        self._length_parameter = provider.length_parameter
-        self._refused: set[str] = set()
-        self._needs_no_reasoning = False
+        self._short_prompt_tokens: int | None = None
+        self._measuring = asyncio.Lock()
 
     @abstractmethod
     async def send(self, prompt: Prompt, parameters: Parameters) -> Response:
@@ -102,11 +87,10 @@ class RemoteModel(Model):
 
     async def ask(self, question: Question, samples: int) -> Answer:
         sampled = self.spec.sampled
-        if not sampled and not self.top_logprobs:
+        if not sampled and not self.provider.top_logprobs:
             raise failures.no_logprobs(self.spec, "has no logprobs")
         reply = await self.generate(write_prompt(question), samples, scoring=True)
-        seen = (len(token.get("top_logprobs") or ()) for token in reply.completions[0].tokens)
-        self.alternatives_seen = max([self.alternatives_seen, *seen])
+        self.alternatives_seen = max(self.alternatives_seen, reply.completions[0].alternatives)
         try:
             read = [
                 self._read(lambda each: read_sample(each, question, sampled=sampled), completion)
@@ -117,7 +101,7 @@ class RemoteModel(Model):
         return Answer(read, reply.usage)
 
     async def analyse(self, question: Question) -> Analysis:
-        self.reply_tokens = self._length_limit(scoring=False)
+        self.reply_tokens = self._negotiation.length_limit(scoring=False)
         reply = await self.generate(write_prompt(question, scoring=False), 1, scoring=False)
         return Analysis(self._read(read_analysis, reply.completions[0]), reply.usage)
 
@@ -132,69 +116,37 @@ class RemoteModel(Model):
         except Unreadable as unreadable:
             # A traceback would keep the whole reply alive.
             return unreadable.with_traceback(None)
+        except (AttributeError, TypeError):
+            return Unreadable(
+                "The server's logprobs are not in the shape of Chat Completions. Use another "
+                "server, or set method = sampled."
+            )
 
     async def generate(self, prompt: Prompt, samples: int, *, scoring: bool) -> Reply:
-        # Each turn sends less than the one before, so this ends.
+        reply = await self._negotiate(prompt, samples, scoring)
+        if self.provider.self_hosted:
+            await self._check_nothing_was_cut(prompt, reply, scoring)
+        return reply
+
+    async def _negotiate(self, prompt: Prompt, samples: int, scoring: bool) -> Reply:
+        negotiation = self._negotiation
+        # Each turn asks for less than the one before, so this ends.
         while True:
-            sent = self._parameters(samples, scoring)
+            sent = negotiation.parameters(samples, scoring)
             outcome = await self._exchange(prompt, sent)
             if isinstance(outcome, Reply):
                 break
-            self._adapt(outcome, sent)
-            if not outcome.is_invalid_request or self._parameters(samples, scoring) == sent:
+            if outcome.may_blame_a_parameter:
+                negotiation.learn(outcome, sent)
+            if (
+                not outcome.may_blame_a_parameter
+                or negotiation.parameters(samples, scoring) == sent
+            ):
                 raise failures.explain(outcome, self.spec, self.endpoint)
         if len(outcome.completions) < sent.get("n", 1):
-            self.samples_per_call = 1
-        if self.provider.self_hosted:
-            self._check_nothing_was_cut(prompt, outcome, self._length_limit(scoring))
+            negotiation.samples_per_call = 1
+        self.samples_per_call = negotiation.samples_per_call
         return outcome
-
-    def _length_limit(self, scoring: bool) -> int:
-        quick = scoring and not self.spec.sampled
-        default = self.provider.reply_tokens if quick else self.provider.thinking_tokens
-        return self.spec.max_tokens or default
-
-    def _parameters(self, samples: int, scoring: bool) -> Parameters:
-        parameters = {**self.provider.parameters}
-        parameters[self._length_parameter] = self._length_limit(scoring)
-        if self.provider.cache_breakpoints:
-            # The wire format fills these in, or leaves them out of a short prompt.
-            parameters |= {"prompt_cache_options": {"mode": "explicit"}, "prompt_cache_key": ""}
-        if scoring:
-            parameters |= self.provider.scoring_parameters
-        if scoring and not self.spec.sampled:
-            parameters |= {"logprobs": True, "top_logprobs": self.top_logprobs}
-            if self._needs_no_reasoning:
-                parameters["reasoning_effort"] = "none"
-        if (count := min(samples, self.samples_per_call)) > 1:
-            parameters["n"] = count
-        return {name: value for name, value in parameters.items() if name not in self._refused}
-
-    def _adapt(self, rejection: Rejection, sent: Parameters) -> None:
-        """Remember the limit that a rejection states.
-
-        Many requests meet the same limit at once. So each change is worked out from what that
-        request sent, and making it twice is the same as making it once.
-        """
-        if not rejection.is_invalid_request or rejection.is_overflow:
-            return
-        refused = {name for name in _DISPENSABLE if name in sent and rejection.blames(name)}
-        if rejection.blames("prompt_cache_breakpoint"):
-            refused.add("prompt_cache_options")
-        about_logprobs = "logprob" in f"{rejection.parameter} {rejection.message}".lower()
-        if about_logprobs and "top_logprobs" in sent and not refused:
-            numbers = re.findall(r"(?<![\w.-])\d{1,2}(?![\w-]|\.\d)", rejection.message)
-            if caps := [cap for cap in map(int, numbers) if 1 < cap < sent["top_logprobs"]]:
-                self.top_logprobs = min(self.top_logprobs, max(caps))
-            elif rejection.parameter == "logprobs":
-                # OpenAI's models behind a gateway: they have logprobs only while not reasoning.
-                self._needs_no_reasoning = True
-        elif refused:
-            self._refused |= refused
-        elif all(name in rejection.message for name in _LENGTH_NAMES) and "max_tokens" in sent:
-            self._length_parameter = "max_completion_tokens"
-        elif "n" in sent and re.search(r"\bn(_\w+)?\b|choice|candidate", rejection.body):
-            self.samples_per_call = 1
 
     async def _exchange(self, prompt: Prompt, parameters: Parameters) -> Reply | Rejection:
         response = await self._respond(prompt, parameters)
@@ -232,19 +184,25 @@ class RemoteModel(Model):
                 "that the server is running and that the address is right."
             )
 
-    def _check_nothing_was_cut(self, prompt: Prompt, reply: Reply, reply_tokens: int) -> None:
+    async def _check_nothing_was_cut(self, prompt: Prompt, reply: Reply, scoring: bool) -> None:
         read, wrote = reply.usage.input_tokens, reply.usage.output_tokens
-        if read < _SMALLEST_CONTEXT:
-            return
-        # A word takes at least a token, so a count well below the words means a shortened prompt.
-        seen, text = read + reply.usage.cached_tokens, prompt.text
-        if seen < len(text) / 6 and seen < 0.75 * (words := len(text.split())):
+        if truncation.is_far_too_few(reply.usage, prompt) and await self._counts_truly(read):
+            words = len(prompt.text.split())
             cause = f"the server read only {read} tokens of a prompt of {words} words."
-            raise failures.overflow(self.spec, cause, read, max(words, len(text) // 4))
-        filled = (read + wrote + 1) % _SMALLEST_CONTEXT <= 2
-        if filled and wrote < min(read, reply_tokens) and reply.completions[0].cut:
+            raise failures.overflow(self.spec, cause, read, max(words, len(prompt.text) // 4))
+        limit = self._negotiation.length_limit(scoring)
+        if reply.completions[0].cut and truncation.filled_the_context(reply.usage, limit):
             cause = f"the reply hit its length limit with only {wrote} tokens of room left."
             raise failures.overflow(self.spec, cause, read + wrote, read)
+
+    async def _counts_truly(self, read: int) -> bool:
+        """Stubs and some proxies report a made-up count. One short prompt shows which it is."""
+        prompt = truncation.short_prompt()
+        async with self._measuring:
+            if self._short_prompt_tokens is None:
+                usage = (await self._negotiate(prompt, 1, scoring=True)).usage
+                self._short_prompt_tokens = usage.input_tokens
+        return truncation.is_a_true_count(self._short_prompt_tokens, prompt, read)
 
 
 def count(value: Any) -> int:

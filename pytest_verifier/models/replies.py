@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+from pytest_verifier.evidence.cleaning import encodable
 from pytest_verifier.models.base import Question
-from pytest_verifier.models.prompts import SLOTS, encodable
+from pytest_verifier.models.prompts import SLOTS
 from pytest_verifier.scoring.scale import Reading, Sample, Unreadable, letters
 
 Token = Mapping[str, Any]
@@ -44,6 +45,12 @@ class Completion:
     refusal: str | None = None
     """Why the model or a filter declined."""
 
+    @property
+    def alternatives(self) -> int:
+        """The most that any token came with."""
+        tops = (token.get("top_logprobs") for token in self.tokens if isinstance(token, dict))
+        return max((len(top) for top in tops if isinstance(top, list | dict)), default=0)
+
 
 def read_analysis(completion: Completion) -> str:
     analysis = _without_tags(_answer(completion))
@@ -55,7 +62,7 @@ def read_analysis(completion: Completion) -> str:
 def read_sample(completion: Completion, question: Question, *, sampled: bool) -> Sample:
     """Raises Unreadable, or LogprobsMissing."""
     answer = _answer(completion)
-    if not sampled and not any(token.get("top_logprobs") for token in completion.tokens):
+    if not sampled and not completion.alternatives:
         raise LogprobsMissing
     analysis = _without_tags(answer) if question.analysis is None else question.analysis
     readings = []
@@ -152,20 +159,25 @@ def _probabilities(tokens: Sequence[Token], tag: str, written: str) -> dict[str,
             "The server gave no alternatives at the score's position. If it decodes "
             "speculatively, turn that off."
         )
-    if all(each.get("token") != token.get("token") for each in alternatives):
-        alternatives.append(token)
-
-    # The end of the tag may share a token with the letter, and then does so in each alternative.
+    # The end of the tag may share a token with the letter, and then does so in the alternatives.
     lead = spellings[index][:offset].rstrip(_FILLER)
-    probabilities: dict[str, float] = defaultdict(float)
-    for alternative in alternatives:
-        spelling, logprob = _spelling(alternative), alternative.get("logprob")
-        letter = _letter(spelling[len(lead) :]) if spelling.startswith(lead) else None
-        if letter and isinstance(logprob, int | float) and math.isfinite(logprob):
-            probabilities[letter] += math.exp(min(logprob, 1))
+    shared = any(_spelling(each).startswith(lead) for each in alternatives)
+    probabilities = _by_letter(alternatives, lead if shared else "")
+    # The token that was drawn may be too unlikely to be among them.
+    probabilities = _by_letter([token], lead) | probabilities
     if sum(probabilities.values()) > 1.1:
         raise Unreadable(
             "The server's probabilities add up to more than 1, so they are no distribution. "
             "Check it with `pytest-verifier doctor`."
         )
+    return probabilities
+
+
+def _by_letter(tokens: Sequence[Token], lead: str) -> dict[str, float]:
+    probabilities: dict[str, float] = defaultdict(float)
+    for token in tokens:
+        spelling, logprob = _spelling(token), token.get("logprob")
+        letter = _letter(spelling[len(lead) :]) if spelling.startswith(lead) else None
+        if letter and isinstance(logprob, int | float) and math.isfinite(logprob):
+            probabilities[letter] += math.exp(min(logprob, 1))
     return probabilities

@@ -48,4 +48,4 @@ class Transport(openai.AsyncOpenAI):
             return Response(error.status_code, error.response.text, error.response.headers)
         except openai.APIConnectionError as error:
             raise Unreachable(error.__cause__ or error) from None
-        return Response(200, content.decode(errors="replace"), {})
+        return Response(200, content.decode("utf-8-sig", "replace"), {})

@@ -168,7 +168,7 @@ def test_an_error_inside_200_that_persists_is_no_verdict_with_its_cause():
     with (
         service,
         verifier_for(service) as verifier,
-        pytest.raises(NoVerdict, match="Upstream died"),
+        pytest.raises(NoVerdict, match=r"HTTP 200.*Upstream died"),
     ):
         verifier.score("4", **ASKED)
 

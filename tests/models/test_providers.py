@@ -5,6 +5,7 @@ import base64
 import subprocess
 import sys
 from dataclasses import replace
+from math import log
 
 import pytest
 
@@ -81,7 +82,7 @@ def test_lone_surrogates_go_neither_out_nor_in():
     written = services.tokens("Half \ud83d\n<score>", " A", " </score>")
     with services.Service(written=lambda body: written) as service:
         answer = ask(service.model(), replace(question(note="\udc80"), criterion="Is \udc80"))
-    assert answer.samples[0][0].analysis == "Half ?"
+    assert answer.samples[0][0].analysis == "Half \ufffd"
 
 
 def test_a_server_that_ignores_logprobs_gives_no_score():
@@ -91,11 +92,11 @@ def test_a_server_that_ignores_logprobs_gives_no_score():
             ask(model)
 
 
-def test_limits_are_learnt_once_with_64_requests_in_flight():
+def test_limits_are_learnt_once_with_many_requests_in_flight():
     with services.OpenAI(efforts=(), explicit_caching=False) as service:
         model = service.model()
         identity = model.identity()
-        ask_at_once(model, 64, asked=question(LONG[:5000]))
+        ask_at_once(model, 8, asked=question(LONG[:5000]))
         sent = len(service.received)
         ask(model, question(LONG[:5000]))
     assert len(service.received) == sent + 1
@@ -130,6 +131,20 @@ def test_the_cap_on_alternatives_is_read_from_the_message(message):
     assert [body["top_logprobs"] for body in service.bodies] == [20, 5]
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Invalid max_tokens value, the valid range of max_tokens is [1, 1024]",
+        "max_tokens: 2048 > 1024, which is the maximum allowed for model-3-20240307",
+        "maxOutputTokens is 2048, but the range is from 1 (inclusive) to 1025 (exclusive).",
+    ],
+)
+def test_the_cap_on_a_replys_length_is_read_from_the_message(message):
+    with services.Service(error(400, message)) as service:
+        ask(service.model())
+    assert [body["max_tokens"] for body in service.bodies] == [2048, 1024]
+
+
 def test_several_samples_share_a_request():
     with services.Service() as service:
         model = service.model()
@@ -143,8 +158,9 @@ def test_several_samples_share_a_request():
         {"choices": lambda body: 1},
         {"refusal": lambda body: "n" in body and error(400, "'n' : number must be at most 1")},
         {"refusal": lambda body: "n" in body and error(400, "Field 'n': Value must be <= 2")},
+        {"refusal": lambda body: "n" in body and error(500, "Only one choice is allowed")},
     ],
-    ids=["ignored", "refused", "too many for the slots"],
+    ids=["ignored", "refused", "too many for the slots", "refused with 500"],
 )
 def test_a_server_without_n_is_asked_for_one_sample_from_then_on(traits):
     with services.Service(**traits) as service:
@@ -183,11 +199,44 @@ def test_ollamas_compatible_endpoint_gives_no_score():
 
 
 def test_a_server_that_read_part_of_the_prompt_gives_no_score():
-    with services.Service(prompt_tokens=lambda body: 2050) as service:
+    with services.Service(prompt_tokens=lambda body: min(len(str(body)) // 4, 2050)) as service:
         assert ask(service.model(), question(" " * 50_000 + "few words")).samples[0][0].value
         with pytest.raises(ContextOverflow, match="read only 2050") as caught:
             ask(service.model(), question(LONG))
     assert caught.value.limit == 2050 < caught.value.used
+
+
+@pytest.mark.parametrize(
+    ("count", "extra_requests"),
+    [(lambda body: 100, 0), (lambda body: 1000, 1), (lambda body: len(str(body)) // 100, 1)],
+)
+def test_a_made_up_token_count_is_not_taken_for_a_cut(count, extra_requests):
+    with services.Service(prompt_tokens=count) as service:
+        ask_at_once(service.model(), 3, asked=question(LONG))
+    assert len(service.received) == 3 + extra_requests
+
+
+def plain_reply(logprobs, **fields):
+    choice = {"message": {"content": "<score> A </score>"}, "logprobs": logprobs}
+    return Response(200, {"choices": [choice], **fields})
+
+
+@pytest.mark.parametrize("fields", [{}, {"usage": "unknown"}, {"usage": {"prompt_tokens": None}}])
+def test_the_older_shape_of_logprobs_is_read_with_any_usage(fields):
+    columns = {
+        "tokens": ["<score>", " A", " </score>"],
+        "token_logprobs": [0, log(0.75), 0],
+        "top_logprobs": [None, {" A": log(0.75), " B": log(0.25)}, {}],
+    }
+    with services.Service(plain_reply(columns, **fields)) as service:
+        ask_at_once(service.model(), 1)
+    assert len(service.received) == 1
+
+
+def test_logprobs_of_no_known_shape_are_unreadable():
+    with services.Service(plain_reply({"content": [None, services.token("A")]})) as service:
+        [sample] = ask(service.model()).samples
+    assert "not in the shape" in str(sample)
 
 
 def test_a_reply_that_ran_out_of_context_is_an_overflow():

@@ -105,6 +105,13 @@ def test_the_written_letter_counts_where_the_alternatives_omit_it():
     assert reading.value == pytest.approx(0.25)
 
 
+@pytest.mark.parametrize(("before", "drawn"), [("<score>", " A"), ("<score", ">A")])
+def test_alternatives_may_be_spelled_without_what_precedes_the_letter(before, drawn):
+    letter = token("A", {"A": 0.75, "T": 0.25}) | {"token": drawn}
+    completion = Completion(before + drawn, [token(before), letter])
+    assert read_sample(completion, question(), sampled=False)[0].value == pytest.approx(0.75)
+
+
 def test_values_that_are_no_distribution_are_unreadable():
     with pytest.raises(Unreadable, match="more than 1"):
         read_alternatives([(" A", 0), (" T", 1000)])
