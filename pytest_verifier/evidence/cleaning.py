@@ -5,7 +5,12 @@ from __future__ import annotations
 import re
 
 _COLOUR = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]")
-_DATA_URL = re.compile(r";base64,[A-Za-z0-9+/]{200,}=*")
+_BASE64 = r"[A-Za-z0-9+/]{200,}=*"
+_ENCODED_FILES = {
+    ";base64,": ";base64,[left out]",
+    "iVBORw0KGgo": "[a PNG in base64, left out]",
+    "/9j/": "[a JPEG in base64, left out]",
+}
 
 
 def encodable(text: str) -> str:
@@ -21,9 +26,11 @@ def encodable(text: str) -> str:
 
 
 def tidy(text: str) -> str:
-    """For recorded text, which also carries terminal codes and data URLs."""
+    """For recorded text, which also carries terminal codes and encoded files."""
     if "\x1b" in text:
         text = _COLOUR.sub("", text)
-    if len(text) > 200 and ";" in text and ";base64," in text:
-        text = _DATA_URL.sub(";base64,[left out]", text)
+    if len(text) > 200:
+        for start, stand_in in _ENCODED_FILES.items():
+            if start in text:
+                text = re.sub(start + _BASE64, stand_in, text)
     return encodable(text)

@@ -42,7 +42,7 @@ def fit(
     asked = Layout(task).render(room, Limits())
     if asked is None:
         raise TooLarge(
-            f"The task does not fit the model's room of about {room:,} tokens, "
+            f"The task does not fit the model's room of about {max(room, 0):,} tokens, "
             f"and a task is never shortened. {_REMEDY}"
         )
     left = room - asked.tokens

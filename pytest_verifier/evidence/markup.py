@@ -15,7 +15,16 @@ _RUN_TAGS = "step call callresult callerror cut attachedimage sameastask"
 _TEMPLATE_TAGS = "think startofturn endofturn"
 _TAGS = frozenset(f"{_PROMPT_TAGS} {_SCORE_TAGS} {_RUN_TAGS} {_TEMPLATE_TAGS}".split())
 
-_INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
+_INVISIBLE = (
+    r"\x00-\x08\x0e-\x1b\x7f\u00ad\u0300-\u036f\u061c\u180e\u200b-\u200f\u202a-\u202e"
+    r"\u2060-\u206f\ufe00-\ufe0f\ufeff\ufffd\U000e0000-\U000e01ef"
+)
+# Cyrillic and Greek letters that are drawn like Latin ones.
+_LOOK_ALIKES = str.maketrans(
+    "\u0430\u0432\u0441\u0435\u0456\u043a\u043e\u0440\u0455\u0442\u0445\u0443"
+    "\u03b1\u03b2\u03b5\u03b9\u03ba\u03bf\u03c1\u03c4\u03c5",
+    "abceikopstxyabeikoptu",
+)
 _OPENERS = "<\uff1c\ufe64"
 _CANDIDATE = re.compile(
     rf"[{_OPENERS}](?P<lead>[\s/\uff0f\\{_INVISIBLE}]*+)"
@@ -23,7 +32,7 @@ _CANDIDATE = re.compile(
 )
 _TAG_END = re.compile(r"""(?: [ABab])?\s*+/?\s*+[>\uff1e\ufe65]|\s++[\w:-]++\s*+=\s*+\\?["']""")
 _LOOSE_TAG_END = re.compile(r"\s++[\w:-]++=|[\s:=]++(?!(?:and|or|if|else)\b)[^<>&|();\n]{1,40}+>")
-_CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c][\w\u2581-]{1,40}+[|\uff5c]?>)")
+_CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c][\w\u2581-]{1,40}+[|\uff5c]?>|\w{2,40}+\|>)")
 
 
 def escape(text: str) -> str:
@@ -39,7 +48,8 @@ def _disarm(found: re.Match[str]) -> str:
 
 def _is_ours(found: re.Match[str]) -> bool:
     text, lead, written = found.string, found["lead"], found["name"]
-    name = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", written))).casefold()
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", written)))
+    name = letters.casefold().translate(_LOOK_ALIKES)
     if name not in _TAGS:
         return False
     if "/" in lead or "\uff0f" in lead:

@@ -16,6 +16,7 @@ from pytest_verifier.evidence.cleaning import encodable, tidy
 from pytest_verifier.evidence.files import decode, read_bytes
 from pytest_verifier.evidence.images import as_image, is_pil, load_image
 from pytest_verifier.evidence.limits import MAX_BYTES, too_big, too_deep
+from pytest_verifier.evidence.outcomes import without_outcomes
 from pytest_verifier.evidence.transcript import Image, Step, Transcript
 
 Reader = Callable[[Any], Transcript | None]
@@ -111,17 +112,20 @@ def _from_hooks(data: object, readers: tuple[Reader, ...]) -> Transcript | None:
 
 def _read_data(data: Any) -> Transcript:
     from pytest_verifier.evidence.objects import to_json
-    from pytest_verifier.evidence.readers import read_run, without_outcomes
+    from pytest_verifier.evidence.readers import read_run
 
     if isinstance(data, str):
         return _text(data)
     if run := read_run(data):
         return run
     images: list[Image] = []
-    notes: list[str] = []
-    text = tidy(to_json(without_outcomes(data, notes), images))
-    step = Step("assistant", text, images=tuple(images))
-    return Transcript("data", (step,), notes=(_AS_DATA, *notes))
+    text, notes = to_json(data, images), [_AS_DATA]
+    if (unlabelled := without_outcomes(data, text)) is not None:
+        images.clear()
+        text = to_json(unlabelled, images)
+        notes.append("The run's reward is not shown to the model.")
+    step = Step("assistant", tidy(text), images=tuple(images))
+    return Transcript("data", (step,), notes=tuple(notes))
 
 
 def _text(text: str, *images: Image) -> Transcript:

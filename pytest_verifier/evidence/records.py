@@ -12,11 +12,12 @@ from pytest_verifier.evidence.limits import MAX_DEPTH, too_deep
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 _SPACE = re.compile(r"[\s\ufeff]*")
-_RUN_KEY = r'"(?:role|type|kind|steps|messages|trajectory|sessionId|action|attributes)"\s*:'
+_RUN_KEY = r'"(?:role|steps|messages|trajectory|sessionId|attributes)"\s*:'
+_EVENT_KEY = r'"(?:role|type|kind|sessionId|action|attributes)"\s*:'
 # A log may begin with a few lines of a program's chatter, which is damage like any other.
 _LOOKS_LIKE_A_RUN = re.compile(
     rf'\s*+(?:\[\s*+)?\{{(?=\s*+")[\s\S]*?{_RUN_KEY}'
-    rf'|(?:(?!```).*+\n){{1,5}}\{{(?=")(?>.*?{_RUN_KEY}).*+\s++\{{"'
+    rf'|(?:(?!```).*+\n){{0,5}}\{{(?=")(?>.*?{_EVENT_KEY}).*+\s++\{{'
 )
 _decode = json.JSONDecoder().raw_decode
 

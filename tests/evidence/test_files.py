@@ -96,7 +96,17 @@ def test_a_missing_file_and_a_folder(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "42", "[INFO] started\n", "[1] A footnote", "{name} is here", f"```\n{LINES}```"]
+    "text",
+    [
+        "",
+        "42",
+        '{"type": "dog",}',
+        '{"kind": 1} is my answer.',
+        "[INFO] started\n",
+        "[1] A footnote",
+        "{name} is here",
+        f"```\n{LINES}```",
+    ],
 )
 def test_a_text_file_is_text(saved, text):
     assert read(saved(text, "reply.md")) == read(text)

@@ -137,6 +137,79 @@ def test_an_unknown_run_format_still_hides_its_label():
     assert shown({"reward": 1, "trajectory": ["left", "up"]}) == '{"trajectory": ["left", "up"]}'
 
 
+@pytest.mark.parametrize(
+    "data",
+    [
+        [*CHAT, {"reward": 0.125}],
+        {"run": {"messages": CHAT, "reward": 0.125}},
+        {"conversations": [{"from": "gpt", "value": "Hi"}], "info": {"reward": 0.125}},
+    ],
+)
+def test_a_label_is_hidden_wherever_it_stands_beside_a_run(data):
+    assert "0.125" not in shown(data)
+    assert "reward is not shown" in read(data).notes[1]
+
+
+def test_a_reward_that_the_agent_saw_is_evidence():
+    data = {"steps": [{"tool": "balance", "result": {"reward": 5}}]}
+    assert json.loads(shown(data)) == data
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        [*CHAT[:3], {"role": "assistant"}, CHAT[3]],
+        [*CHAT[:3], {"type": "reasoning", "id": "r", "content": [text(s.HIDDEN)]}, CHAT[3]],
+        {"messages": CHAT[:3], "choices": [{"message": CHAT[3]}]},
+    ],
+)
+def test_sparser_spellings_tell_the_same_run(data):
+    assert shown(data) == shown(CHAT)
+
+
+def test_bedrocks_blocks_are_calls_and_results():
+    call = {"toolUse": {"toolUseId": s.ID, "name": "sh", "input": s.ARGUMENTS}}
+    result = {"toolUseId": s.ID, "content": [{"text": s.OUTPUT}], "status": "error"}
+    thought = {"reasoningContent": {"reasoningText": {"text": s.HIDDEN}}}
+    turns = [[{"text": TASK}], [thought, {"text": s.SAID}, call], [{"toolResult": result}], FINAL]
+    roles = ["user", "assistant"] * 2
+    messages = [{"role": role, "content": turn} for role, turn in zip(roles, turns, strict=True)]
+    assert shown(messages) == shown(s.ANTHROPIC)
+
+
+def test_geminis_streamed_chunks_are_one_reply():
+    chunks = [{"content": {"parts": [{"text": piece}]}} for piece in ("Hel", "lo")]
+    assert shown([{"candidates": [chunk]} for chunk in chunks]) == "Hello"
+
+
+def test_opentelemetry_with_an_event_for_each_message():
+    def events(*sent):
+        *history, reply = sent
+        named = [(f"{message['role']}.message", message) for message in history]
+        return [(f"gen_ai.{n}", body) for n, body in (*named, ("choice", {"message": reply}))]
+
+    both = events(*CHAT[:2]) + events(*CHAT)
+    logs = [{"body": body, "attributes": {"event.name": name}} for name, body in both]
+    attached = [{"name": n, "attributes": {"gen_ai.event.content": json.dumps(b)}} for n, b in both]
+    assert shown(logs) == shown([{"attributes": {}, "events": attached}]) == shown(CHAT)
+
+
+def test_what_claude_code_files_as_the_users_is_not_the_task():
+    reminded = f"<system-reminder>\n{s.HIDDEN}\n</system-reminder>\n{TASK}"
+    lines = [claude("user", "<bash-input>ls</bash-input>"), claude("user", reminded)]
+    assert read(lines).prompt == TASK
+
+
+def test_early_openhands_gives_its_answer_as_an_output():
+    finish = {"source": "agent", "action": "finish", "args": {"outputs": {"content": FINAL}}}
+    assert read([finish]).final == FINAL
+
+
+def test_an_image_that_a_tool_printed_as_base64_is_left_out():
+    run = read([calling("a"), answering("a", f"shot: {s.PNG64[:12]}{'AAAB' * 100}")])
+    assert run.calls[0].result == "shot: [a PNG in base64, left out]"
+
+
 def test_a_state_gives_its_answer_and_names_what_is_left_out():
     run = read({"messages": CHAT, "structured_response": {"orders": 0}, "grade": "pass"})
     assert run.final == '{"orders": 0}'

@@ -14,7 +14,12 @@ from pytest_verifier.evidence.readers import (
     otel,
     swe_agents,
 )
-from pytest_verifier.evidence.readers.conversations import REPLIES, note_unread, read_conversation
+from pytest_verifier.evidence.readers.conversations import (
+    REPLIES,
+    is_message,
+    note_unread,
+    read_conversation,
+)
 from pytest_verifier.evidence.readers.fields import Record, records
 from pytest_verifier.evidence.readers.run import Run
 from pytest_verifier.evidence.transcript import Transcript
@@ -31,11 +36,9 @@ _OF_A_LOG = (
     swe_agents.read_mini_list,
 )
 _EARLIER_TURNS = ("history", "chat_history", "conversation")
-_RUNS = ("trajectory", "traj", "transcript", "events", *_EARLIER_TURNS)
-_WRAPPERS = (*_RUNS, "values", "value")
+_WRAPPERS = ("trajectory", "traj", "transcript", "events", *_EARLIER_TURNS, "values", "value")
 _BENCHMARK_FORMATS = ("atif", "openhands")
 """Their wrappers hold only bookkeeping and labels."""
-_OUTCOMES = ("reward", "rewards", "reward_info", "verifier_result")
 
 
 def read_run(data: Any) -> Transcript | None:
@@ -45,25 +48,13 @@ def read_run(data: Any) -> Transcript | None:
         runs = [_find(item) for item in data[:2]]
         if len(data) == 1:
             run = runs[0]
-        elif all(runs):
+        elif all(runs) and not is_message(data[0]):
             raise InputError(f"This holds {len(data):,} runs, not one. Pass them one at a time.")
     if run is None:
         return None
     if not run.turns:
         run.notes.append("The transcript holds no message and no tool call.")
     return run.build()
-
-
-def without_outcomes(data: Any, notes: list[str]) -> Any:
-    """A run in a format that we do not know still keeps its label from the model."""
-    if type(data) is list and records(data[:1]):
-        return [without_outcomes(item, notes) for item in data]
-    if type(data) is not dict or data.keys().isdisjoint(_OUTCOMES):
-        return data
-    if data.keys().isdisjoint((*_RUNS, "messages", "steps")):
-        return data
-    notes[:] = ["The run's reward is not shown to the model."]
-    return {name: value for name, value in data.items() if name not in _OUTCOMES}
 
 
 def _find(data: Any) -> Run | None:

@@ -12,7 +12,10 @@ from pytest_verifier.evidence.readers.run import Run
 
 _COMMAND_NAME = re.compile(r"<command-name>([^<]*)</command-name>")
 _REMINDER, _REMINDER_END = "<system-reminder>", "</system-reminder>"
+_LEADING_REMINDERS = re.compile(rf"\A(?:{_REMINDER}.*?{_REMINDER_END}\s*)++", re.DOTALL)
 _INJECTED = ("<local-command-", "<ide_opened_file>")
+_NOTICES = ("<task-notification>", "<bash-input>", "<bash-stdout>")
+"""Filed as the user's, but no request to the agent."""
 
 
 def read_claude_code(lines: list[Record]) -> Run | None:
@@ -118,7 +121,7 @@ class _Session:
         elif blocks:
             self.flush_command()
             self.run.end_turn()
-            notice = string(blocks[0].get("text")).startswith("<task-notification>")
+            notice = string(blocks[0].get("text")).startswith(_NOTICES)
             add_content(self.run, "system" if notice else "user", blocks)
 
     def _spoken(self, block: Record) -> Record | None:
@@ -126,6 +129,7 @@ class _Session:
         if block.get("type") != "text":
             return block
         text = _unreminded(string(block.get("text"))).strip()
+        text = _LEADING_REMINDERS.sub("", text)
         if text.startswith(("<local-command-stdout>", "<local-command-stderr>")):
             self.command = ""
         if text.startswith("<command-") and (name := _COMMAND_NAME.search(text)):

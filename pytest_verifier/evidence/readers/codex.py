@@ -80,7 +80,7 @@ def _shell_output(text: str) -> tuple[str, bool]:
 def _with_exit_code(output: str, code: object) -> tuple[str, bool]:
     if code is None:
         return output, False
-    return f"Exit code: {code}\n{output}", str(code) != "0"
+    return f"Exit code: {code}\n{output}", code not in (0, "0")
 
 
 def read_exec(events: list[Record]) -> Run | None:

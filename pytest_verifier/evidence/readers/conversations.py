@@ -6,7 +6,15 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_verifier.evidence.readers import frameworks, responses
-from pytest_verifier.evidence.readers.fields import Record, decoded, first, record, records, string
+from pytest_verifier.evidence.readers.fields import (
+    Record,
+    decoded,
+    first,
+    record,
+    records,
+    string,
+    without,
+)
 from pytest_verifier.evidence.readers.messages import ROLES, TOOL_ROLES, add_content, add_message
 from pytest_verifier.evidence.readers.run import Run
 
@@ -33,6 +41,9 @@ def read_conversation(data: Any) -> Run | None:
         return run if add_items(run, data) else None
     if type(data.get("request")) is dict:
         data = _exchange(data)
+    elif "choices" in data and _list_name(data):  # A request and its response, merged.
+        data = _exchange({"request": data, "response": {"choices": data["choices"]}})
+        del data["choices"]
     is_request = _list_name(data) and _adder(data) in (None, _add_request_item)
     return run if (_add_request(run, data) if is_request else add_items(run, [data])) else None
 
@@ -49,7 +60,7 @@ def add_items(run: Run, items: list[Any]) -> bool:
         if adder := _adder(item):
             known.append((adder, item))
             spoken = spoken or adder is not frameworks.add_langchain or _surely_langchain(item)
-        elif "role" in item and "content" in item:
+        elif "role" in item and ("content" in item or without(item) == {"role": "assistant"}):
             known.append((add_message, item))
         elif "type" in item and "content" not in item:
             known.append((responses.add_item, item))
@@ -63,6 +74,10 @@ def add_items(run: Run, items: list[Any]) -> bool:
         dialects = (_dialect(adder, item) for adder, item in known[:200] if _adder(item))
         run.format = next(filter(None, dialects), _CHAT)
     return True
+
+
+def is_message(item: Any) -> bool:
+    return type(item) is dict and _adder(item) not in (None, _add_request_item)
 
 
 def _surely_langchain(item: Record) -> bool:
@@ -133,8 +148,10 @@ def _add_gemini_response(run: Run, response: Record) -> None:
     for content in records(history):
         add_message(run, content)
     candidate = _first_choice(run, records(response["candidates"]))
-    add_message(run, {**record(candidate.get("content")), "role": "model"})
-    _note_ending(run, first(candidate, "finishReason", "finish_reason"))
+    add_content(run, "assistant", record(candidate.get("content")).get("parts"))
+    if reason := first(candidate, "finishReason", "finish_reason"):  # Only a stream's last has one.
+        run.end_turn()
+        _note_ending(run, reason)
 
 
 def _add_response(run: Run, response: Record) -> None:

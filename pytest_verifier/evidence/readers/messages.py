@@ -1,4 +1,4 @@
-"""Messages with a role: OpenAI Chat, Anthropic, Gemini and OpenTelemetry's.
+"""Messages with a role: OpenAI Chat, Anthropic, Gemini, Bedrock and OpenTelemetry's.
 
 Their blocks have distinct names, so one walk reads them all, also when a list mixes them.
 """
@@ -39,9 +39,8 @@ def add_message(run: Run, message: Record) -> None:
     if content is None:
         content = message.get("parts")
     if name in TOOL_ROLES and not any(map(_is_result, records(content))):
-        failed = message.get("is_error") or message.get("status") == "error"
         tool = first(message, "name", "tool_name")
-        run.result(message.get("tool_call_id"), content, failed, tool)
+        run.result(first(message, "tool_call_id", "id"), content, _failed(message), tool)
         return
     role = ROLES.get(name, "user")
     if name and name not in ROLES and name not in TOOL_ROLES:
@@ -86,6 +85,10 @@ def _add_chat_fields(run: Run, role: Role, message: Record) -> None:
         run.call(call.get("id"), inner.get("name"), first(inner, "arguments", "args", "input"))
 
 
+def _failed(result: Record) -> bool:
+    return bool(result.get("is_error") or result.get("error")) or result.get("status") == "error"
+
+
 def _is_result(block: Record) -> bool:
     if "type" in block:
         return string(block["type"]).endswith(("tool_result", "tool_call_response"))
@@ -98,12 +101,12 @@ def _add_tool_block(run: Run, block: Record) -> bool:
     if kind == "text":
         return False
     if not kind:
-        return _add_gemini_part(run, block)
+        return _add_bedrock_block(run, block) or _add_gemini_part(run, block)
     if kind in _CALLS:
         run.call(block.get("id"), block.get("name"), first(block, "input", "arguments", "args"))
     elif _is_result(block):
         content = first(block, "content", "response", "result", "output")
-        failed = block.get("is_error")
+        failed = _failed(block)
         if kind not in ("tool_result", "tool_call_response"):
             failed = failed or string(record(content).get("type")).endswith("_error")
             content = _readable(content)
@@ -124,6 +127,18 @@ def _readable(content: Any) -> Any:
         return f"{NOT_SHOWN}]"
     kept = without(content, "encrypted_content", "retrieved_at")
     return {key: _readable(value) for key, value in kept.items()}
+
+
+def _add_bedrock_block(run: Run, block: Record) -> bool:
+    if "toolUse" in block:
+        call = record(block["toolUse"])
+        run.call(call.get("toolUseId"), call.get("name"), call.get("input"))
+    elif "toolResult" in block:
+        result = record(block["toolResult"])
+        run.result(result.get("toolUseId"), result.get("content"), _failed(result))
+    else:
+        return "reasoningContent" in block or "cachePoint" in block
+    return True
 
 
 def _add_gemini_part(run: Run, part: Record) -> bool:

@@ -52,7 +52,9 @@ def _add_old_event(run: Run, event: Record) -> None:
             arguments = _model_arguments(metadata) or without(args, "thought")
             run.call(str(event.get("id")), metadata.get("function_name") or action, arguments)
         if action == "finish":
-            run.say_alone("assistant", args.get("final_thought"))
+            run.say_alone(
+                "assistant", args.get("final_thought") or record(args.get("outputs")).get("content")
+            )
     elif "observation" in event:
         _add_old_observation(run, event)
 

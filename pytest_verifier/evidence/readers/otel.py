@@ -17,6 +17,7 @@ _ENVELOPES = (
     *("resourceLogs", "resource_logs", "scopeLogs", "scope_logs", "logRecords", "log_records"),
 )
 _ENDS = ("end_time", "endTimeUnixNano", "end_time_unix_nano", "timeUnixNano", "timestamp")
+_EVENT = re.compile(r"gen_ai\.(?:(system|user|assistant|tool)\.message|choice)")
 _INDEXED = re.compile(r"gen_ai\.(prompt|completion)\.(\d{1,9})\.(?:tool_calls\.(\d{1,9})\.)?(\w+)")
 
 
@@ -24,14 +25,12 @@ def read_spans(items: list[Record]) -> Run | None:
     if not any("attributes" in item or first(item, *_ENVELOPES) for item in items[:50]):
         return None
     spans = [(span, _attributes(span)) for span in _spans(items)]
-    if not any(key.startswith("gen_ai.") for _, attributes in spans for key in attributes):
+    names = (name for span, fields in spans for name in (*fields, _event_name(span, fields)))
+    if not any(name.startswith("gen_ai.") for name in names):
         return None
     talks = [(s, a) for s, a in spans if first(a, _INPUT, _OUTPUT, "gen_ai.prompt.0.role")]
     if not talks:
-        raise InputError(
-            "These spans hold no messages. Turn on content capture in the instrumentation, such "
-            "as OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and record the run again."
-        )
+        return _read_events(sorted((span for span, _ in spans), key=_end))
     # Each chat span repeats the history, and the outermost agent's is the last to end.
     chats = [(s, a) for s, a in talks if a.get("gen_ai.operation.name") != "invoke_agent"]
     last, attributes = max(reversed(chats or talks), key=lambda talk: _end(talk[0]))
@@ -49,6 +48,37 @@ def read_spans(items: list[Record]) -> Run | None:
     if _failed(last):
         run.say_alone("system", "The last request to the model failed.")
     return run
+
+
+def _read_events(spans: list[Record]) -> Run:
+    """The older convention, with an event or a log record for each message."""
+    messages: list[Record] = []
+    answered = False
+    for event in (event for span in spans for event in (*records(span.get("events")), span)):
+        fields = _attributes({"attributes": event.get("attributes")})
+        if not (found := _EVENT.fullmatch(_event_name(event, fields))):
+            continue
+        if answered and found[1]:  # The next request repeats the history.
+            messages.clear()
+        answered = not found[1]
+        body = record(event.get("body") or decoded(fields.get("gen_ai.event.content"))) or fields
+        body = record(_value(body)) if "kvlistValue" in body else body
+        said = decoded(body.get("message", body))
+        message = said if type(said) is dict else {"content": said}
+        messages.append({**message, "role": found[1] or "assistant"})
+    if not any(message.get("content") for message in messages):
+        raise InputError(
+            "These spans hold no messages. Turn on content capture in the instrumentation, such "
+            "as OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT, and record the run again."
+        )
+    run = Run("otel-genai")
+    for message in messages:
+        add_message(run, message)
+    return run
+
+
+def _event_name(event: Record, fields: Record) -> str:
+    return string(fields.get("event.name") or first(event, "event_name", "eventName", "name"))
 
 
 def _spans(items: list[Record]) -> Iterator[Record]:

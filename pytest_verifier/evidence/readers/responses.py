@@ -19,7 +19,7 @@ _OUTPUTS = ("output", "outputs", "results", "result", "error")
 def is_item(item: Record) -> bool:
     kind = string(item.get("type"))
     if kind == "reasoning":
-        return "summary" in item
+        return not item.keys().isdisjoint(("summary", "encrypted_content", "id"))
     tool, call, _ = kind.partition("_call")
     return bool(call) and tool in _TOOLS and ("call_id" in item or "id" in item)
 
