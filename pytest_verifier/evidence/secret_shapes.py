@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
 
 MASK = "[masked secret]"
 """The same for every kind, so that a text reads alike whether or not the variable is set here."""
+
+_Check = Callable[[re.Match[str]], bool]
 
 _MIXED = r"(?=[\w-]{0,60}[0-9A-Z])"
 _KEY_SHAPES = {
@@ -134,28 +135,25 @@ def _is_assigned_secret(found: re.Match[str]) -> bool:
     return "/" not in value and bool(is_literal or not _JOINED_WORDS.search(value))
 
 
-class _Rule(NamedTuple):
-    hint: str
-    """The rule is tried only on text that holds this."""
-    pattern: str
-    """Its first group, if it has one, stays."""
-    confirms: Callable[[re.Match[str]], bool] = bool
+def _rule(hint: str, pattern: str, confirms: _Check = bool) -> tuple[str, str, _Check]:
+    """A rule is tried only on text that holds its hint, and keeps its first group, if any."""
+    return hint, pattern, confirms
 
 
 _RULES = (
-    _Rule("PRIVATE KEY", _PRIVATE_KEY),
-    *(_Rule(start, _key(start, rest), _is_real_key) for start, rest in _KEY_SHAPES.items()),
-    _Rule("@", _URL_PASSWORD, _is_real_password),
-    _Rule("@", r"(://)(?=[\w-]{0,60}\d)[\w-]{20,}+(?=@\w)"),
-    _Rule("hooks", r"(hooks(?:\.slack\.com/services|/\d{17,20})/)[\w/-]{20,}"),
-    _Rule("=", _IN_A_QUERY, _is_real_parameter),
-    _Rule("earer ", rf"(earer ){_HAS_DIGIT}(?P<value>[\w+/.~-]{{16,}}=*)", _is_no_stand_in),
-    _Rule(
+    _rule("PRIVATE KEY", _PRIVATE_KEY),
+    *(_rule(start, _key(start, rest), _is_real_key) for start, rest in _KEY_SHAPES.items()),
+    _rule("@", _URL_PASSWORD, _is_real_password),
+    _rule("@", r"(://)(?=[\w-]{0,60}\d)[\w-]{20,}+(?=@\w)"),
+    _rule("hooks", r"(hooks(?:\.slack\.com/services|/\d{17,20})/)[\w/-]{20,}"),
+    _rule("=", _IN_A_QUERY, _is_real_parameter),
+    _rule("earer ", rf"(earer ){_HAS_DIGIT}(?P<value>[\w+/.~-]{{16,}}=*)", _is_no_stand_in),
+    _rule(
         "uthorization",
         r"""(uthorization\\?["']?: \\?["']?(?i:Basic|Token) )(?P<value>[\w+/-]{8,}=*)""",
         _is_generated,
     ),
-    *(_Rule(end, f"((?P<ending>{end}){_ASSIGNED}", _is_assigned_secret) for end in _NAME_ENDINGS),
+    *(_rule(end, f"((?P<ending>{end}){_ASSIGNED}", _is_assigned_secret) for end in _NAME_ENDINGS),
 )
 
 
@@ -176,7 +174,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
-def _mask(confirms: Callable[[re.Match[str]], bool], found: re.Match[str]) -> str:
+def _mask(confirms: _Check, found: re.Match[str]) -> str:
     if not confirms(found):
         return found[0]
     return found[1] + MASK if found.lastindex else MASK
