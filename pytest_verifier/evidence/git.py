@@ -31,14 +31,18 @@ class Branch:
 
 
 def run_git(
-    arguments: Sequence[str], folder: Path, environ: Mapping[str, str], ok: Sequence[int] = (0,)
+    arguments: Sequence[str],
+    folder: Path,
+    environ: Mapping[str, str],
+    ok: Sequence[int] = (0,),
+    given: bytes = b"",
 ) -> bytes:
     try:
         done = subprocess.run(
             [*_GIT, *arguments],
             cwd=folder,
             env={**environ, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
         )
     except FileNotFoundError:
@@ -168,11 +172,11 @@ class Repository:
         return self._lines("merge-base", "--all", base, commit, ok=(0, 1))
 
     def read(self, commit: str, path: str) -> bytes | None:
-        """A file as of that commit; None if there is none."""
-        try:
-            return self.run("cat-file", "blob", f"{commit}:{path}")
-        except GitError:
-            return None
+        """A file as of that commit, through its symbolic links; None if there is none."""
+        command = ("cat-file", "--batch=%(objecttype)", "--follow-symlinks")
+        answer = run_git(command, self.root, self.environ, given=os.fsencode(f"{commit}:{path}\n"))
+        kind, _, content = answer.partition(b"\n")
+        return content[:-1] if kind == b"blob" else None
 
     def blobs(self, ids: Iterable[str], limit: int) -> Iterator[bytes]:
         """The first `limit` bytes of each."""

@@ -14,7 +14,7 @@ from pytest_verifier.reports.gate_comment import gate_comment
 from pytest_verifier.reports.merging import merge_records
 from pytest_verifier.reports.record import EXIT_STATUS, RunRecord
 from pytest_verifier.reports.storage import read_record
-from pytest_verifier.settings import Layer, from_environment, resolve
+from pytest_verifier.settings import from_environment, resolve
 
 MOST_ANNOTATIONS = 10
 """GitHub shows no more of one level for a step."""
@@ -55,8 +55,7 @@ def _read_records(runner: Runner) -> tuple[list[RunRecord], list[str]]:
 def _with_baseline(runner: Runner, record: RunRecord) -> RunRecord:
     if not runner.input("baseline"):
         return record
-    given = Layer({"tolerance": runner.input("tolerance")}, "The input {}".format)
-    tolerance = resolve([from_environment(runner.environ), given]).tolerance
+    tolerance = resolve([from_environment(runner.environ), runner.settings("tolerance")]).tolerance
     return with_baseline(record, runner.input("baseline"), tolerance)
 
 

@@ -15,7 +15,6 @@ from pytest_verifier.reports.ranking.advice import headline
 from pytest_verifier.reports.ranking.comment import ranking_comment
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.storage import to_json
-from pytest_verifier.settings import Layer
 
 SETTINGS = ("model", "base-url", "criteria", "threshold", "repeats", "max-cost")
 _LONG_TEXT = ("analysis", "evidence", "task", "matches")
@@ -28,9 +27,7 @@ def rank(runner: Runner, github: GitHub) -> Outcome:
     branches = find_candidates(runner, github, repository)
     task = find_task(runner, github)
     evidence = Path(runner.input("evidence")) if runner.input("evidence") else None
-    values = {name.replace("-", "_"): runner.input(name) for name in SETTINGS}
-    layer = Layer(values, lambda name: f"The input {name.replace('_', '-')}")
-    with verifier_at(repository, base, layer) as verifier:
+    with verifier_at(repository, base, runner.settings(*SETTINGS)) as verifier:
         result = rank_branches(verifier, gather(repository, base, branches, evidence), task=task)
     record = RunRecord.of_branches(result, require_pass)
     if record.exit_status:

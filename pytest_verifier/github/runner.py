@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from pytest_verifier.evidence.files import read_text
 from pytest_verifier.reports.record import RunRecord
 from pytest_verifier.reports.text import both_ends, printable
-from pytest_verifier.settings import COUNT, SWITCH, Kind
+from pytest_verifier.settings import COUNT, SWITCH, Kind, Layer
 
 ANNOTATION_LENGTH = 3_000
 
@@ -43,6 +43,11 @@ class Runner:
 
     def number(self, name: str) -> int | None:
         return self._parsed(name, COUNT)
+
+    def settings(self, *names: str) -> Layer:
+        """The inputs of these names, as settings. The runner gives an unset one as empty text."""
+        values = {name.replace("-", "_"): self.input(name) or None for name in names}
+        return Layer(values, lambda name: f"The input {name.replace('_', '-')}")
 
     def _parsed(self, name: str, kind: Kind) -> int | None:
         given = self.input(name).removeprefix("#")

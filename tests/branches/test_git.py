@@ -96,3 +96,10 @@ def test_wrong_names_say_what_to_do(origin, tmp_path):
         origin.open().base("--all")
     with pytest.raises(InputError, match="run this inside one"):
         Repository(tmp_path)
+
+
+def test_a_commits_files_are_read_through_its_own_links(tmp_path):
+    links = {"link": Entry("120000", "real/a"), "outside": Entry("120000", "../elsewhere")}
+    repository = Repo.create(tmp_path, {"real/a": "text\n", **links}).open()
+    found = [repository.read("main", path) for path in ("link", "outside", "real", "absent")]
+    assert found == [b"text\n", None, None, None]
