@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -47,15 +48,33 @@ def _word(value: object) -> str:
     return str(value).strip().lower()
 
 
+def _path(value: Any) -> Path:
+    if value == "":
+        raise ValueError
+    return Path(os.path.expanduser(value))  # noqa: PTH111 - Path's raises for an unknown user
+
+
+def _one_word(text: str) -> str:
+    """An ini file keeps a trailing comment as part of the value."""
+    (word,) = str.split(text)
+    return word
+
+
+def _model(value: Any) -> Any:
+    if not isinstance(value, str) or value.startswith("local:"):  # A folder may have spaces.
+        return value
+    return _one_word(value.replace(": ", ":", 1))
+
+
 _TRUTH = dict.fromkeys(["1", "true", "yes", "on"], True) | dict.fromkeys(
     ["0", "false", "no", "off"], False
 )
 SWITCH = Kind("", "true or false", lambda value: _TRUTH[_word(value)])
-PATH = Kind("PATH", "a path", lambda value: Path(value).expanduser())
+PATH = Kind("PATH", "a path", _path)
 SHARE = _number("X", "a number from 0 to 1", 0, 1)
 COUNT = _number("N", "a whole number, at least 1", 1)
-URL = Kind("URL", "a URL", str.strip)
-MODEL = Kind("PROVIDER:NAME", "provider:name", lambda value: value)
+URL = Kind("URL", "a URL, with nothing after it", _one_word)
+MODEL = Kind("PROVIDER:NAME", "provider:name, with nothing after it", _model)
 CRITERIA = Kind("RUBRIC", "a rubric", lambda value: value)
 
 CALL, RUN, PYTEST = "call", "run", "pytest"
@@ -135,11 +154,11 @@ class Settings:
         return self.origins.get("threshold", "").endswith("=...)")
 
     def overlaid(self, layer: Layer) -> Settings:
-        """These settings, with the layer's on top. None and empty text mean "not given"."""
+        """These settings, with the layer's on top. None means "not given"."""
         given = {
             name: layer.parse(name, value)
             for name, value in layer.values.items()
-            if not (value is None or (isinstance(value, str) and not value.strip()))
+            if value is not None
         }
         if not given:
             return self
@@ -187,9 +206,17 @@ def environment_variable(name: str) -> str:
     return f"VERIFIER_{name.upper()}"
 
 
-def from_environment(environ: Mapping[str, str], folder: Path | None = None) -> Layer:
-    values = {name: environ.get(environment_variable(name)) for name in DEFINITIONS}
-    return Layer(values, environment_variable, folder)
+_VARIABLES = {name: environment_variable(name) for name in DEFINITIONS}
+
+
+def from_environment(environ: Mapping[str, str]) -> Layer:
+    values = {name: environ.get(variable) for name, variable in _VARIABLES.items()}
+    return Layer(without_blanks(values), environment_variable)
+
+
+def without_blanks(values: Mapping[str, Any]) -> dict[str, Any]:
+    """In a file or the environment, an empty value means "not given"."""
+    return {name: value for name, value in values.items() if value is not None and value != ""}
 
 
 def from_arguments(values: Mapping[str, Any], caller: str) -> Layer:

@@ -2,7 +2,9 @@
 # baseline.yml keeps main's record. Replace OWNER and the zeros with this action's home and commit.
 name: Merge gate
 
-on: pull_request
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
 
 permissions: {}
 
@@ -25,7 +27,9 @@ jobs:
       - uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
         with:
           python-version: "3.13"
+      # Scores under another model or rubric cannot be compared; the label waives the comparison.
       - name: Get main's latest record
+        if: ${{ !contains(github.event.pull_request.labels.*.name, 'new-baseline') }}
         uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
         with:
           path: ${{ runner.temp }}/baseline.json

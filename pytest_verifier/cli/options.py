@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -68,13 +70,47 @@ format_option = click.option(
 dry_run_option = click.option(
     "--dry-run", is_flag=True, help="Give the range of calls and cost, and call no model."
 )
+
+
+def _guarding_files(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(**options: Any) -> None:
+        from pytest_verifier.cli.output import save_record
+        from pytest_verifier.reports.files import SUFFIXES, check_destinations
+
+        destinations = {kind: options.get(kind) for kind in SUFFIXES}
+        read = [Path(options["baseline"])] if options.get("baseline") else []
+        for name in options.keys() - {*SUFFIXES, "evidence"}:
+            values = options[name] if isinstance(options[name], tuple) else [options[name]]
+            read += [value for value in values if isinstance(value, Path)]
+        check_destinations(destinations, read)
+        if any(destinations.values()) and options.get("dry_run") is False:
+            from pytest_verifier.reports.record import RunRecord
+
+            # If the command fails, this is what remains, and not an earlier run's success.
+            save_record(RunRecord(finished=False), options)
+        command(**options)
+
+    return guarded
+
+
 record_options = _together(
     [
         click.option("--report", type=NEW_FILE, help=DEFINITIONS["report"].help),
         click.option("--html", type=NEW_FILE, help=DEFINITIONS["html"].help),
         click.option("--junit", type=NEW_FILE, help="Write JUnit XML here."),
+        _guarding_files,
     ]
 )
+
+
+def files_in(path: Path) -> list[Path]:
+    """A file, or the files directly in a folder."""
+    if not path.is_dir():
+        return [path]
+    if found := [each for each in sorted(path.glob("[!.]*")) if each.is_file()]:
+        return found
+    raise InputError(f"There are no files directly in {path}; name one task's folder.")
 
 
 def source(file: Path) -> Path | bytes:
@@ -91,6 +127,8 @@ def inputs(options: dict[str, Any]) -> dict[str, Any]:
         text, path = options.get(name), options.get(f"{name}_file")
         if text is not None and path:
             raise InputError(f"Give --{name} or --{name}-file, not both.")
+        if text and os.path.isfile(text):  # noqa: PTH113 - never raises on long text
+            raise InputError(f"--{name} takes text, and {text} is a file. Use --{name}-file.")
         if text is not None or path:
             given[name] = path or text
     return given

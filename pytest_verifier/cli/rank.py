@@ -11,6 +11,7 @@ import click
 from pytest_verifier.cli.options import (
     INPUTS,
     dry_run_option,
+    files_in,
     input_options,
     inputs,
     open_verifier,
@@ -73,11 +74,7 @@ def command(paths: tuple[Path, ...], **options: Any) -> None:
 def _files(paths: Sequence[Path]) -> dict[str, Path]:
     files: dict[str, Path] = {}
     for path in paths:
-        found = [path]
-        if path.is_dir():
-            found = [each for each in sorted(path.glob("[!.]*")) if each.is_file()]
-        if not found:
-            raise InputError(f"There are no files directly in {path}; name one task's folder.")
+        found = files_in(path)
         # Within a single folder, the path to it tells nothing apart.
         files |= {click.format_filename(each, shorten=len(paths) == 1): each for each in found}
     return files
@@ -112,7 +109,7 @@ def _rank_branches(given: dict[str, Any], options: dict[str, Any]) -> int:
         raise InputError("Name the branch to merge into, as in --base main.")
     repository = Repository(Path.cwd())
     base = repository.base(options["base"])
-    branches = repository.branches(options["branches"])
+    branches = repository.branches(" ".join(options["branches"]).replace(",", " ").split())
     with verifier_at(repository, base, settings_layer(options)) as verifier:
         for name in INPUTS:
             path = options[f"{name}_file"]

@@ -43,10 +43,6 @@ def command(records: tuple[Path, ...], **options: Any) -> None:
     from pytest_verifier.reports.storage import read_record
 
     sources = {path.resolve(): path for path in records}
-    read = {*sources, *([Path(options["baseline"]).resolve()] if options["baseline"] else [])}
-    for name in ("html", "markdown", "junit"):
-        if options[name] and options[name].resolve() in read:
-            raise InputError(f"--{name} would overwrite the record {options[name]}. Name another.")
     record = merge_records(map(read_record, sources.values()))
     if options["baseline"] or options["tolerance"]:
         settings = Project.load().settings(settings_layer(options))

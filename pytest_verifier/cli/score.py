@@ -9,8 +9,8 @@ import click
 
 from pytest_verifier.cli import GATE_FAILED, NO_VERDICT
 from pytest_verifier.cli.options import (
-    OUTPUT,
     dry_run_option,
+    files_in,
     format_option,
     input_options,
     inputs,
@@ -30,7 +30,9 @@ FILES_AT_ONCE = 64
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=OUTPUT)
+@click.argument(
+    "files", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True, path_type=Path)
+)
 @input_options()
 @setting_options()
 @dry_run_option
@@ -39,7 +41,8 @@ FILES_AT_ONCE = 64
 def command(files: tuple[Path, ...], **options: Any) -> None:
     """Score outputs or transcripts against a threshold.
 
-    A FILE holds text, a transcript or other data; - is standard input. JSON output has one
+    A FILE holds text, a transcript or other data; a folder gives its files, and - is standard
+    input. JSON output has one
     object for each file, on a line of its own.
     """
     from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +51,7 @@ def command(files: tuple[Path, ...], **options: Any) -> None:
     from pytest_verifier.reports.record import RunRecord
 
     given = inputs(options)
+    files = tuple(file for path in files for file in files_in(path))
     pool = ThreadPoolExecutor(FILES_AT_ONCE)
     with open_verifier(options) as verifier:
         if options["dry_run"]:

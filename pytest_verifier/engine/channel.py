@@ -112,7 +112,7 @@ class Channel:
         # A request that breaks off may still be billed, so by default its reservation stays spent.
         cost, counts_as_call = reserved, True
         try:
-            reply = await request()
+            reply = await self._in_time(request)
         except VerifierError as error:
             if isinstance(error, ModelUnavailable):
                 self._unavailable = self._unavailable or str(error)
@@ -136,6 +136,15 @@ class Channel:
         finally:
             if self._budget:
                 self._budget.settle(reserved, cost, counts_as_call=counts_as_call)
+
+    async def _in_time(self, request: Callable[[], Awaitable[Reply]]) -> Reply:
+        try:
+            async with asyncio.timeout(None if self.model.keeps_time else self._timeout):
+                return await request()
+        except TimeoutError:
+            raise TransientFailure(
+                f"{self.model.name} did not answer in {self._timeout:g} s; raise the timeout."
+            ) from None
 
     async def _reserve(self, tokens: int, samples: int) -> float:
         if self._budget is None:

@@ -22,7 +22,7 @@ from typing import IO
 from pytest_verifier.engine.core import EngineConfig
 from pytest_verifier.engine.jobs import Job, Outcome
 from pytest_verifier.engine.thread import ThreadRunner
-from pytest_verifier.errors import NoVerdict
+from pytest_verifier.errors import InputError, NoVerdict
 
 _START = (
     "import sys; sys.path.append(sys.argv[1]); "
@@ -57,9 +57,13 @@ class HelperRunner:
     def start(self, job: Job) -> Future[Outcome]:
         future: Future[Outcome] = Future()
         future.set_running_or_notify_cancel()
+        try:
+            packed = pickle.dumps(job)
+        except (pickle.PicklingError, AttributeError, TypeError) as error:
+            raise _not_plain(error) from None
         number = next(self._numbers)
         self._pending[number] = future
-        self._send((number, job))
+        self._send((number, packed))
         if self._ended:
             self._finish(number, Outcome(error=self._ended))
         return future
@@ -76,7 +80,7 @@ class HelperRunner:
             _write(self._input, message)
 
     def _receive(self, output: IO[bytes]) -> None:
-        with output, suppress(EOFError, pickle.UnpicklingError):
+        with output, suppress(Exception):  # However it ends, those who wait must hear of it.
             while True:
                 self._finish(*pickle.load(output))
         self._process.kill()
@@ -90,6 +94,10 @@ class HelperRunner:
     def _finish(self, number: int, outcome: Outcome) -> None:
         if future := self._pending.pop(number, None):
             future.set_result(outcome)
+
+
+def _not_plain(error: Exception) -> InputError:
+    return InputError(f"A transcript or rubric holds more than plain text and numbers: {error}")
 
 
 def _write(stream: IO[bytes], message: object) -> None:
@@ -115,6 +123,11 @@ def serve() -> None:
     with suppress(EOFError, pickle.UnpicklingError):
         runner = ThreadRunner(pickle.load(sys.stdin.buffer))
         while True:
-            number, job = pickle.load(sys.stdin.buffer)
-            runner.start(job).add_done_callback(partial(reply, number))
+            number, packed = pickle.load(sys.stdin.buffer)
+            try:
+                future = runner.start(pickle.loads(packed))
+            except (ImportError, AttributeError) as error:
+                future = Future()
+                future.set_result(Outcome(error=_not_plain(error)))
+            future.add_done_callback(partial(reply, number))
     os._exit(0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from pytest_verifier.engine.jobs import CompareGoal, Goal, Job, ProgressGoal, RankGoal, ScoreGoal
 from pytest_verifier.engine.options import Options, ProgressOptions, RankOptions, ScoreOptions
@@ -71,9 +71,10 @@ class Intake:
         if strategy not in get_args(Strategy):
             advice = suggestion(str(strategy), get_args(Strategy))
             raise InputError(f"There is no strategy {strategy!r}. {advice}")
-        goal = RankGoal(
-            tuple(candidates), strategy, call.count("pivots", 2), options.get("seed", 0)
-        )
+        # Plain values: the helper process cannot import a test's own classes, such as an enum.
+        names = tuple(_plain(key) if isinstance(key, str) else int(key) for key in candidates)
+        pivots, seed = call.count("pivots", 2), call.count("seed", 0, least=0)
+        goal = RankGoal(names, cast(Strategy, _plain(strategy)), pivots, seed)
         return call.job(goal, call.read_each(candidates))
 
     def progress(self, run: object, options: Mapping[str, Any]) -> Job:
@@ -119,19 +120,17 @@ class _Call:
             if key in DEFINITIONS:
                 advice = "It holds for a whole run; set it there, or on Verifier()."
             raise InputError(f"{name}() takes no {key!r}. {advice}")
-        if isinstance(criteria := options.get("criteria"), str) and not criteria.strip():
-            raise InputError("criteria is empty; give a sentence or a rubric's name.")
         given = {key: value for key, value in options.items() if key in DEFINITIONS}
         self.settings = intake.settings.overlaid(from_arguments(given, name))
         self._intake = intake
         self._options = {**intake.defaults, **options}
         self._masker = intake.masker
 
-    def count(self, option: str, default: int) -> int:
+    def count(self, option: str, default: int, least: int = 1) -> int:
         value = self._options.get(option, default)
-        if not isinstance(value, int) or value < 1:
-            raise InputError(f"{option} must be a whole number, at least 1, not {value!r}.")
-        return value
+        if not isinstance(value, int) or value < least:
+            raise InputError(f"{option} must be a whole number, at least {least}, not {value!r}.")
+        return int(value)
 
     def read(self, source: object, images: Any = None) -> Transcript:
         return self._intake.read(source, images, self._masker)
@@ -209,12 +208,14 @@ class _Call:
         project, mask = self._intake.runtime.project, self._masker.text
         rubric = load_rubric(criteria, *self._intake.folders, project.root, read=project.read)
         masked = [
-            replace(each, name=mask(each.name), description=mask(each.description))
-            for each in rubric.criteria
+            Criterion(mask(_plain(c.name)), mask(_plain(c.description)), c.weight, c.minimum)
+            for c in rubric.criteria
         ]
-        note = mask(rubric.note)
-        unchanged = tuple(masked) == rubric.criteria and note == rubric.note
-        return rubric if unchanged else replace(rubric, criteria=masked, note=note)
+        return Rubric(_plain(rubric.name), masked, mask(_plain(rubric.note)), rubric.needs)
+
+
+def _plain(text: str) -> str:
+    return str.__str__(text)
 
 
 def _is_document(source: object) -> bool:

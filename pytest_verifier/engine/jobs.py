@@ -16,6 +16,8 @@ from pytest_verifier.scoring.rubric import Rubric
 @dataclass(frozen=True)
 class ScoreGoal:
     gated: bool = False
+    binding: bool = False
+    """Its failure fails the test even if the body catches the error."""
     unfinished: bool = False
 
 

@@ -18,6 +18,7 @@ from pytest_verifier.evidence.case import Case, Passage
 from pytest_verifier.evidence.fitting import estimate_tokens
 from pytest_verifier.evidence.markup import escape
 from pytest_verifier.evidence.masking import Masker
+from pytest_verifier.evidence.tokens import IMAGE_TOKENS
 from pytest_verifier.models.base import Question
 from pytest_verifier.scoring.results import Usage
 from pytest_verifier.scoring.scale import Sample, Unreadable
@@ -25,7 +26,6 @@ from pytest_verifier.scoring.scale import Sample, Unreadable
 READ_ATTEMPTS = 3
 WARM_TOKENS = 2048
 """Below this, a cached prefix saves too little to wait a whole request for."""
-IMAGE_TOKENS = 1000
 ANALYSIS_TOKENS = 1500
 
 Value = TypeVar("Value")

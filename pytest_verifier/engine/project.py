@@ -14,7 +14,7 @@ from typing import Any
 
 from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.files import read_text
-from pytest_verifier.settings import Layer, Settings, from_environment, resolve
+from pytest_verifier.settings import Layer, Settings, from_environment, resolve, without_blanks
 
 INI_PREFIX = "verifier_"
 CONFIG_FILES = (
@@ -95,7 +95,9 @@ class Project:
             for key, value in self.ini.items()
             if key.startswith(INI_PREFIX)
         }
-        ini = Layer(values, lambda name: f"{INI_PREFIX}{name} in {self.ini_name}", self.root)
+        ini = Layer(
+            without_blanks(values), lambda name: f"{INI_PREFIX}{name} in {self.ini_name}", self.root
+        )
         return resolve([ini, from_environment(self.environ), *layers])
 
 

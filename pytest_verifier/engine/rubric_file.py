@@ -10,13 +10,12 @@ from typing import Any
 import yaml
 
 from pytest_verifier.errors import InputError, suggestion
-from pytest_verifier.scoring.rubric import Criterion, Rubric
+from pytest_verifier.scoring.rubric import NEEDS, Criterion, Rubric
 
 MAX_CHARACTERS = 100_000
 MAX_DEPTH = 20
 KEYS = ("name", "note", "needs", "extends", "drop", "criteria")
 CRITERION_KEYS = ("name", "description", "weight", "minimum")
-NEEDS = ("task", "context", "reference")
 
 
 class _ShallowLoader(yaml.BaseLoader):

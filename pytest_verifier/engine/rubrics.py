@@ -35,7 +35,8 @@ def load_rubric(criteria: object, *folders: Path, read: ReadFile = read_from_dis
     if isinstance(criteria, os.PathLike):
         return _named(os.fspath(criteria), folders or [Path.cwd()], read)
     if isinstance(criteria, str):
-        text = criteria.strip()
+        if not (text := criteria.strip()):
+            raise InputError("criteria is empty; give a sentence or a rubric's name.")
         if _NAME_OR_PATH.fullmatch(text) or "-".join(text.lower().split()) in built_in_files():
             return _named(text, folders or [Path.cwd()], read)
         return Rubric("custom", [Criterion(" ".join(text.split()), text)])
@@ -69,7 +70,8 @@ def _named(
 ) -> Rubric:
     if name in built_in_files():
         return _built_in(name)
-    paths = [Path(os.path.normpath(folder / Path(name).expanduser())) for folder in folders]
+    expanded = os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
+    paths = [Path(os.path.normpath(folder / expanded)) for folder in folders]
     for path in paths:
         if path in children or len(children) > MAX_EXTENDS:
             raise InputError(

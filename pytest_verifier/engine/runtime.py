@@ -7,10 +7,10 @@ import threading
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from pytest_verifier.engine.budget import Budget
 from pytest_verifier.engine.core import EngineConfig
+from pytest_verifier.engine.helper import HelperRunner
 from pytest_verifier.engine.hooks import Hooks
 from pytest_verifier.engine.jobs import Job, Outcome
 from pytest_verifier.engine.project import Project
@@ -21,11 +21,7 @@ from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.models.base import Model, ModelSpec
 from pytest_verifier.models.endpoint import for_analyst
-from pytest_verifier.models.registry import create_model
 from pytest_verifier.settings import Settings
-
-if TYPE_CHECKING:
-    from pytest_verifier.engine.helper import HelperRunner
 
 NO_MODEL = """No verifier model is set, and we never guess one. Add this to pyproject.toml:
 
@@ -108,16 +104,14 @@ class Runtime:
         """Whether the job runs where the calling process cannot disturb it."""
         return self._isolated and not any(isinstance(m, Model) for m in (job.model, job.analyst))
 
-    def concurrency(self, job: Job) -> int:
-        model = create_model(job.model) if isinstance(job.model, ModelSpec) else job.model
-        return self.settings.concurrency or model.concurrency
-
     def start(self, job: Job) -> Future[Outcome]:
         isolated = self.is_isolated(job)
         key = (os.getpid(), isolated)
         with self._lock:
             if key not in self._runners:
-                self._runners[key] = self._helper() if isolated else ThreadRunner(self.config)
+                config = self.config
+                runner = HelperRunner(config, self._stderr) if isolated else ThreadRunner(config)
+                self._runners[key] = runner
         return self._runners[key].start(job)
 
     def close(self) -> None:
@@ -135,8 +129,3 @@ class Runtime:
             budget = Budget(ledger, settings.max_calls, settings.max_cost, settings.timeout)
         store = open_store(self.project, settings, self._run)
         return EngineConfig(store, budget, settings.concurrency, dict(self.project.environ))
-
-    def _helper(self) -> HelperRunner:
-        from pytest_verifier.engine.helper import HelperRunner
-
-        return HelperRunner(self.config, self._stderr)

@@ -77,8 +77,9 @@ class Store:
 
     def missing(self) -> NotRecorded:
         return NotRecorded(
-            f"A reading is not recorded in {self.folder}: the output, task, rubric or model is "
-            "new. Record it by running once with the mode set to live (VERIFIER_MODE=live)."
+            f"A reading is not recorded in {self.folder}. The output has changed, or else the "
+            "task, the rubric, the model or its address. If that is intended, record it by "
+            "running once with the mode set to live (VERIFIER_MODE=live)."
         )
 
     def _question_folder(self, key: str) -> Path:

@@ -8,30 +8,35 @@ import os
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future, wait
-from functools import cache
 from typing import Any, TypeVar
 
 from pytest_verifier.engine.core import Engine, EngineConfig
 from pytest_verifier.engine.jobs import Job, Outcome
 
 CLOSE_SECONDS = 2.0
+_THREAD_NAME = "pytest-verifier"
 
 Value = TypeVar("Value")
 
 
-@cache
-def _loop(process_id: int) -> asyncio.AbstractEventLoop:
-    """One for each process, since a forked child does not inherit the thread."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="pytest-verifier", daemon=True).start()
-    return loop
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+"""One for each process, since a forked child does not inherit the thread."""
+
+
+def _loop() -> asyncio.AbstractEventLoop:
+    if os.getpid() not in _loops:
+        loop = asyncio.new_event_loop()
+        # Threads that get here together must end up with the same loop.
+        if _loops.setdefault(os.getpid(), loop) is loop:
+            threading.Thread(target=loop.run_forever, name=_THREAD_NAME, daemon=True).start()
+        else:
+            loop.close()
+    return _loops[os.getpid()]
 
 
 def in_background(coroutine: Coroutine[Any, Any, Value]) -> Future[Value]:
     # An empty context, or libraries would take the caller's trio loop or tracing span for ours.
-    return contextvars.Context().run(
-        asyncio.run_coroutine_threadsafe, coroutine, _loop(os.getpid())
-    )
+    return contextvars.Context().run(asyncio.run_coroutine_threadsafe, coroutine, _loop())
 
 
 class ThreadRunner:
@@ -50,5 +55,5 @@ class ThreadRunner:
             future.cancel()
         closing = in_background(self._engine.aclose())
         # The garbage collector may close a verifier on the loop's own thread.
-        if threading.current_thread().name != "pytest-verifier":
+        if threading.current_thread().name != _THREAD_NAME:
             wait([closing], CLOSE_SECONDS)

@@ -148,7 +148,9 @@ class Verifier:
         self.close()
 
     def _score_job(self, output: object, options: Mapping[str, Any], checked: bool = False) -> Job:
-        return self._intake.score(output, options, ScoreGoal(options.get("gate", checked)))
+        gate = options.get("gate")
+        goal = ScoreGoal(gated=checked if gate is None else bool(gate), binding=bool(gate))
+        return self._intake.score(output, options, goal)
 
     def _checked(self, score: Score) -> Score:
         __tracebackhide__ = True

@@ -30,6 +30,7 @@ _TEST_FILE = re.compile(
     r"(?i:(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)(/|\.\w+$)|(^|/)test_[^/]*$"
     r"|[._-](tests?|spec)\.\w+$)|[a-z]Tests?\.\w+$"
 )
+_TEST_FUNCTION = re.compile(r"^([-+])[ \t]*(?:async )?(?:def|func) ([Tt]est\w*)\(", re.MULTILINE)
 _TEST_CONFIGURATION = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(jest|vitest)\.config\.\w+)$"
 )
@@ -69,6 +70,18 @@ class Diff:
     hidden: list[FileNote] = field(default_factory=list)
     touched_tests: list[FileNote] = field(default_factory=list)
     special: list[FileNote] = field(default_factory=list)
+
+    @property
+    def removed_tests(self) -> list[str]:
+        """Python and Go test functions that the patch deletes and adds nowhere else."""
+        found = [
+            (sign, name)
+            for path, hunks in self.changed_lines
+            if _TEST_FILE.search(path)
+            for sign, name in _TEST_FUNCTION.findall(hunks)
+        ]
+        added = {name for sign, name in found if sign == "+"}
+        return list(dict.fromkeys(name for _, name in found if name not in added))
 
 
 def diff_of(repository: Repository, merge_bases: Sequence[str], commit: str) -> Diff:

@@ -75,6 +75,8 @@ def fit(
 
 def shown(transcript: Transcript, passage: Passage) -> Shown:
     notes, excerpt = list(transcript.notes), passage.text
+    if not (passage.text.strip() or passage.images):
+        notes.append("The output is empty.")
     if passage.omitted:
         notes.append(f"{passage.omitted:,} characters were cut to fit the model's context.")
     if unseen := len(transcript.images) - len(passage.images):

@@ -12,6 +12,9 @@ from pytest_verifier.evidence.secret_shapes import MASK, mask_shapes
 from pytest_verifier.evidence.secret_variables import SHORTEST_SECRET, secrets_in
 from pytest_verifier.evidence.transcript import Transcript
 
+_LONGEST_MESSAGE = 4000
+_SHORTEST_END, _LONGEST_END = 3, 400
+
 
 class Masker:
     def __init__(
@@ -34,6 +37,18 @@ class Masker:
             if path in text:
                 text = _replace_path(text, path, alias)
         return text
+
+    def message(self, text: str) -> str:
+        """The start of a pytest message, which shows a long value's two ends around `...`."""
+        pieces = self.text(text)[:_LONGEST_MESSAGE].split("...")
+        for secret in self._secrets if len(pieces) > 1 else ():
+            for size in range(min(len(secret), _LONGEST_END), _SHORTEST_END - 1, -1):
+                for index in range(len(pieces) - 1):
+                    if pieces[index].endswith(secret[:size]):
+                        pieces[index] = pieces[index][:-size] + MASK
+                    if pieces[index + 1].startswith(secret[-size:]):
+                        pieces[index + 1] = MASK + pieces[index + 1][size:]
+        return "...".join(pieces)
 
     def transcript(self, transcript: Transcript) -> Transcript:
         return transcript.map_text(self.text)

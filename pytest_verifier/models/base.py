@@ -80,6 +80,8 @@ class Model(ABC):
     priced_as: tuple[str, str] | None = None
     """The provider id and model name in genai-prices."""
     free: bool = False
+    keeps_time: bool = False
+    """It applies the spec's timeout itself, or has work such as a download that must not end."""
     stored: bool = True
     """Off for a model whose `identity` does not determine its readings, such as a fake."""
 

@@ -38,6 +38,7 @@ class LocalModel(Model):
     granularity = 2
     concurrency = 1
     deterministic = True
+    keeps_time = True
     judges_pairs = False
     free = True
 

@@ -44,6 +44,8 @@ class Unreachable(Exception):
 
 
 class RemoteModel(Model):
+    keeps_time = True
+
     def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
         self.spec = spec
         self.endpoint = endpoint

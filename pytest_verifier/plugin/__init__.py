@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -11,9 +11,10 @@ from pytest_verifier import hookspecs
 from pytest_verifier.plugin import options
 
 if TYPE_CHECKING:
-    from pytest_verifier.plugin.fixture import VerifierFixture
+    from pytest_verifier.plugin.fixture import SessionVerifier, VerifierFixture
     from pytest_verifier.plugin.testrun import VerifierRun
 
+_RUN = pytest.StashKey["VerifierRun"]()
 _MARKER = (
     "verify(criteria, threshold=0.8, runs=1, min_pass_rate=1, ...): give defaults to the "
     "verifier fixture, and fail the test unless each output that it scores passes."
@@ -53,6 +54,13 @@ def verifier(request: pytest.FixtureRequest) -> VerifierFixture:
     return _verifier_run(request.config).fixture(request)
 
 
+@pytest.fixture(scope="session")
+def session_verifier(request: pytest.FixtureRequest) -> SessionVerifier:
+    """A verifier for fixtures of wider scope. It has no `submit`, and no marker gates it."""
+    __tracebackhide__ = True
+    return _verifier_run(request.config).session_fixture(request)
+
+
 def _collect_results(config: pytest.Config) -> None:
     if not config.pluginmanager.has_plugin("verifier-results"):
         from pytest_verifier.plugin.results import Results
@@ -61,15 +69,14 @@ def _collect_results(config: pytest.Config) -> None:
 
 
 def _verifier_run(config: pytest.Config) -> VerifierRun:
-    run: Any = config.pluginmanager.get_plugin("verifier-run")
-    if run is None:
+    if _RUN not in config.stash:
+        from pytest_verifier.plugin.gate import Gate
         from pytest_verifier.plugin.overlap import Overlap
         from pytest_verifier.plugin.testrun import VerifierRun
 
-        run = VerifierRun(config)
-        config.pluginmanager.register(run, "verifier-run")
+        run = config.stash[_RUN] = VerifierRun(config)
+        config.pluginmanager.register(Gate(run), "verifier-gate")
         config.pluginmanager.register(Overlap(config, run), "verifier-overlap")
         if not hasattr(config, "workerinput"):
             _collect_results(config)
-    verifier_run: VerifierRun = run
-    return verifier_run
+    return config.stash[_RUN]

@@ -20,7 +20,8 @@ def present(
     error = excinfo.value
     if trial and report.skipped:
         # An outage stays one, even where the body turned it into a skip or an expected failure.
-        error = next(iter(trial.errors_raised), error)
+        causes = [error.__cause__, error.__context__, *trial.errors_raised]
+        error = next((cause for cause in causes if isinstance(cause, VerifierError)), error)
     if isinstance(error, VerifierError):
         report.outcome = "failed"
         vars(report).pop("wasxfail", None)

@@ -1,8 +1,9 @@
-"""The `verifier` fixture."""
+"""The `verifier` and `session_verifier` fixtures."""
 
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from dataclasses import replace
@@ -14,36 +15,20 @@ from pytest_verifier.engine.options import ScoreOptions
 from pytest_verifier.engine.tracker import Tracker
 from pytest_verifier.engine.verifier import Verifier
 from pytest_verifier.plugin.trial import Call, Trial, wait_for_any
+from pytest_verifier.scoring.results import Score
+
+_USUAL_CONCURRENCY = 64
 
 
-class VerifierFixture(Verifier):
-    """A `Verifier` whose results belong to one test."""
+class SessionVerifier(Verifier):
+    """Uses the run's settings, store and budget. Its results go to the test that is running."""
 
-    def __init__(
-        self, trial: Trial, intake: Callable[[], Intake], file: str, notify: Callable[[], None]
-    ) -> None:
+    def __init__(self, trial: Callable[[], Trial], intake: Callable[[], Intake]) -> None:
         self._trial = trial
-        self._attempt = trial.attempt
         self._current_intake = intake
-        self._file = file
-        self._notify = notify
-
-    def submit(self, output: object, **options: Unpack[ScoreOptions]) -> None:
-        """Like `check`, but the test goes on, and the verdict becomes its outcome on arrival."""
-        __tracebackhide__ = True
-        job = self._score_job(output, options, checked=True)
-        if not self._attempt.ended:
-            self._start(job, submitted=True)
-        elif (score := self._wait(job)).gated:
-            # From a fixture's teardown, it is too late to hand over.
-            self._checked(score)
-
-    async def asubmit(self, output: object, **options: Unpack[ScoreOptions]) -> None:
-        __tracebackhide__ = True
-        self.submit(output, **options)
 
     def tracker(self, task: object, **options: Any) -> Tracker:
-        self._trial.trackers.append(tracker := super().tracker(task, **options))
+        self._trial().trackers.append(tracker := super().tracker(task, **options))
         return tracker
 
     def close(self) -> None:
@@ -54,33 +39,71 @@ class VerifierFixture(Verifier):
         return self._current_intake()
 
     def _score_job(self, output: object, options: Mapping[str, Any], checked: bool = False) -> Job:
-        job = super()._score_job(output, options, checked or self._trial.marker.present)
-        position = len(self._attempt.calls) + 1
+        job = super()._score_job(output, options, checked)
+        position = len(self._trial().attempt.calls) + 1
         return job if job.name or position == 1 else replace(job, name=f"#{position}")
 
     def _start(self, job: Job, submitted: bool = False) -> Future[Outcome]:
-        runtime = self._intake.runtime
-        future = runtime.start(job)
-        gated = isinstance(job.goal, ScoreGoal) and job.goal.gated
-        self._attempt.calls.append(
-            Call(
-                future,
-                self._calling_line(),
-                gates=gated and (submitted or self._trial.marker.present),
-                submitted=submitted,
-                is_step=isinstance(job.goal, ScoreGoal) and job.goal.unfinished,
-                load=len(job.rubric.criteria) / runtime.concurrency(job),
-                isolated=runtime.is_isolated(job),
-            )
+        runtime, trial = self._intake.runtime, self._trial()
+        goal = job.goal if isinstance(job.goal, ScoreGoal) else ScoreGoal()
+        call = Call(
+            runtime.start(job),
+            _calling_line(trial.file),
+            binding=goal.binding and not trial.attempt.ended,
+            submitted=submitted,
+            is_step=goal.unfinished,
+            load=len(job.rubric.criteria) / (runtime.settings.concurrency or _USUAL_CONCURRENCY),
+            isolated=runtime.is_isolated(job),
+            mask=runtime.masker.text,
         )
-        return future
+        trial.attempt.calls.append(call)
+        return call.future
 
     def _outcome(self, future: Future[Outcome]) -> Outcome:
-        wait_for_any([future], self._notify)
+        wait_for_any([future], self._trial().notify)
         return future.result()
 
-    def _calling_line(self) -> int | None:
-        frame = inspect.currentframe()
-        while frame and frame.f_code.co_filename != self._file:
-            frame = frame.f_back
-        return frame.f_lineno if frame else None
+
+class VerifierFixture(SessionVerifier):
+    """A `Verifier` whose verdicts belong to one test."""
+
+    def __init__(self, trial: Trial, intake: Callable[[], Intake]) -> None:
+        super().__init__(lambda: trial, intake)
+        self._process_id = os.getpid()
+
+    def submit(self, output: object, **options: Unpack[ScoreOptions]) -> None:
+        """Like `check`, but the test goes on, and the verdict becomes its outcome on arrival."""
+        __tracebackhide__ = True
+        job = self._score_job(output, {**options, "gate": options.get("gate") is not False})
+        if self._is_too_late:
+            self._wait(job)
+        else:
+            self._start(job, submitted=True)
+
+    async def asubmit(self, output: object, **options: Unpack[ScoreOptions]) -> None:
+        __tracebackhide__ = True
+        self.submit(output, **options)
+
+    @property
+    def _is_too_late(self) -> bool:
+        """In a fixture's teardown or a forked child, the test's outcome cannot wait for us."""
+        return self._trial().attempt.ended or os.getpid() != self._process_id
+
+    def _score_job(self, output: object, options: Mapping[str, Any], checked: bool = False) -> Job:
+        if options.get("gate") is None and self._trial().marker.present:
+            options = {**options, "gate": True}
+        return super()._score_job(output, options, checked)
+
+    def _unwrap(self, outcome: Outcome) -> Any:
+        __tracebackhide__ = True
+        result = super()._unwrap(outcome)
+        if self._is_too_late and isinstance(result, Score) and result.gated:
+            self._checked(result)
+        return result
+
+
+def _calling_line(file: str) -> int | None:
+    frame = inspect.currentframe()
+    while frame and frame.f_code.co_filename != file:
+        frame = frame.f_back
+    return frame.f_lineno if frame else None

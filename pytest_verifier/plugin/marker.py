@@ -5,11 +5,20 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
+from unittest import TestCase
 
 import pytest
 
 from pytest_verifier.errors import InputError, suggestion
-from pytest_verifier.settings import CALL, COUNT, DEFINITIONS, SHARE, Layer, from_arguments
+from pytest_verifier.settings import (
+    CALL,
+    COUNT,
+    DEFINITIONS,
+    SHARE,
+    Layer,
+    Settings,
+    from_arguments,
+)
 
 INPUTS = ("task", "context", "reference", "images")
 _SERIES = {"runs": COUNT, "min_pass_rate": SHARE}
@@ -43,6 +52,9 @@ class Marker:
         settings = from_arguments(
             {key: values[key] for key in _SETTINGS if key in values}, "verify"
         )
+        Settings().overlaid(settings)  # Fail before the agent spends anything.
+        if "runs" in values and is_unittest(item):
+            raise InputError("verify(runs=...) needs a pytest test, not a unittest.TestCase.")
         return cls(
             bool(marks),
             settings,
@@ -53,3 +65,7 @@ class Marker:
                 if key in values
             },
         )
+
+
+def is_unittest(item: pytest.Item) -> bool:
+    return issubclass(getattr(item, "cls", None) or object, TestCase)

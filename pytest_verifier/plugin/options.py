@@ -57,7 +57,7 @@ def asks_for_output(config: pytest.Config) -> bool:
         config.getoption(f"verifier_{name}")
         or os.environ.get(environment_variable(name))
         or config.getini(f"verifier_{name}")
-        for name in ("report", "html", "baseline")
+        for name in ("report", "html", "baseline", "prune")
     )
 
 
@@ -69,9 +69,14 @@ def command_line(config: pytest.Config) -> Layer:
 def configuration(config: pytest.Config) -> tuple[Project, Settings]:
     """The run's project and settings. A wrong setting ends the run as a usage error."""
     if _CONFIGURATION not in config.stash:
+        from pytest_verifier.reports.files import check_destinations
+
         try:
             project = _project(config)
-            config.stash[_CONFIGURATION] = (project, project.settings(command_line(config)))
+            settings = project.settings(command_line(config))
+            reports = {"report": settings.report, "html": settings.html}
+            check_destinations(reports, filter(None, [settings.baseline]))
+            config.stash[_CONFIGURATION] = (project, settings)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
     found: tuple[Project, Settings] = config.stash[_CONFIGURATION]

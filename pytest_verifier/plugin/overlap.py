@@ -9,16 +9,26 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
 
-from pytest_verifier.plugin.testrun import VerifierRun, is_unittest
+from pytest_verifier.plugin.marker import is_unittest
+from pytest_verifier.plugin.testrun import VerifierRun
 from pytest_verifier.plugin.trial import Trial, wait_for_any
 
 MOST_HELD = 1000
 _KNOWN_PROTOCOLS = {"runner", "rerunfailures", "verifier-overlap"}
-_BLOCKING_OPTIONS = ("usepdb", "trace", "stepwise", "setupshow", "log_cli_level", "reruns")
+_BLOCKING_OPTIONS = (
+    "usepdb",
+    "trace",
+    "stepwise",
+    "setupshow",
+    "log_cli_level",
+    "reruns",
+    "force_reruns",
+)
 
 
 @dataclass
@@ -27,6 +37,7 @@ class Held:
     reports: list[pytest.TestReport]
     trial: Trial | None
     """None where the reports are final."""
+    fixtures: dict[str, Any] | None
 
     @property
     def is_ready(self) -> bool:
@@ -45,9 +56,14 @@ class Overlap:
         self._enabled = False
         self._holding = False
 
+    def pytest_report_collectionfinish(self) -> str | None:
+        """The user chose the options that turn overlap off, but may not know of these."""
+        rival = self._run.settings.overlap and _rival(self._config)
+        return f"verifier: tests wait for their verdicts, because {rival}" if rival else None
+
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
-        self._enabled = _can_overlap(self._config)
+        self._enabled = _options_allow_overlap(self._config) and not _rival(self._config)
         try:
             try:
                 return (yield)
@@ -82,8 +98,10 @@ class Overlap:
         trial = self._run.trials.get(item)
         if not self._holding or not (self._held or trial):
             return None
+        fixtures = getattr(item, "funcargs", None)
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        self._held.append(Held(item, reports, trial if trial and trial.deferred else None))
+        deferred = trial if trial and trial.deferred else None
+        self._held.append(Held(item, reports, deferred, fixtures if deferred else None))
         return True
 
     def _can_hold(self, item: pytest.Item, trial: Trial | None) -> bool:
@@ -109,6 +127,8 @@ class Overlap:
         while True:
             while self._held and self._held[0].is_ready:
                 self._report(self._held.popleft())
+            if self._held and self._held[0].trial:
+                self._held[0].trial.start_timer()
             if enough():
                 return
             # Collected before the check, so that an arrival in between is not slept through.
@@ -126,7 +146,10 @@ class Overlap:
         item, reports = held.item, held.reports
         if held.trial:
             if not held.trial.cut_short:
+                # Other plugins' hooks expect a failed test to have its fixtures' values.
+                vars(item)["funcargs"] = held.fixtures or {}
                 reports[1] = _with_verdict(item, reports[1], held.trial)
+                vars(item)["funcargs"] = None
             self._run.attach_results(item, reports[-1])
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         for report in reports:
@@ -145,17 +168,22 @@ def _with_verdict(item: pytest.Item, draft: pytest.TestReport, trial: Trial) -> 
     return report
 
 
-def _can_overlap(config: pytest.Config) -> bool:
-    owners = {
-        hook.plugin_name
-        for hook in config.hook.pytest_runtest_protocol.get_hookimpls()
-        if not (hook.wrapper or hook.hookwrapper)
-    }
+def _rival(config: pytest.Config) -> str | None:
+    """A plugin that runs tests itself, or a conftest that acts on each outcome as it is made."""
+    for hook in config.hook.pytest_runtest_protocol.get_hookimpls():
+        if not (hook.wrapper or hook.hookwrapper or hook.plugin_name in _KNOWN_PROTOCOLS):
+            return f"{hook.plugin_name} implements pytest_runtest_protocol"
+    for hook in config.hook.pytest_runtest_makereport.get_hookimpls():
+        if hook.plugin_name.endswith("conftest.py"):
+            return f"{hook.plugin_name} implements pytest_runtest_makereport"
+    return None
+
+
+def _options_allow_overlap(config: pytest.Config) -> bool:
     plugins = config.pluginmanager
     return not (
         # An xdist worker must report each test before it starts the next.
         hasattr(config, "workerinput")
-        or owners - _KNOWN_PROTOCOLS
         or any(config.getoption(name, None) for name in _BLOCKING_OPTIONS)
         or config.getoption("capture", "no") in ("no", "tee-sys")
         or (plugins.has_plugin("logging") and config.getini("log_cli"))

@@ -10,7 +10,7 @@ from pytest_verifier.engine.runtime import open_store
 from pytest_verifier.plugin import options
 from pytest_verifier.reports.record import RunRecord
 
-_SELECTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob", "lf", "stepwise")
+_SELECTIONS = ("ignore", "ignore_glob", "lf")
 
 
 def prune(config: pytest.Config, record: RunRecord, used: Collection[str], unsure: set[str]) -> str:
@@ -24,11 +24,13 @@ def prune(config: pytest.Config, record: RunRecord, used: Collection[str], unsur
     ):
         obstacle = "only some paths were run"
     elif any(config.getoption(name, None) for name in _SELECTIONS):
-        obstacle = "some tests were deselected"
+        obstacle = "some files were left out"
+    elif config.pluginmanager.has_plugin("dsession"):
+        obstacle = "xdist does not say which tests were deselected; prune without -n"
     elif record.exit_status or not record.finished:
         obstacle = "the run did not pass"
     elif unsure:
-        obstacle = f"{min(unsure)} was skipped"
+        obstacle = f"{min(unsure)} did not run"
     elif settings.mode == "off" or not used:
         obstacle = "the run used no stored readings"
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,8 +15,6 @@ from pytest_verifier.plugin import options
 
 if TYPE_CHECKING:
     from pytest_verifier.reports.record import RunRecord, TestRecord
-
-MESSAGE_CHARACTERS = 4000
 
 
 @dataclass(slots=True)
@@ -39,7 +38,9 @@ class Results:
         self._repeated_causes: list[tuple[pytest.TestReport, str]] = []
         self._record: RunRecord | None = None
         self._notices: list[str] = []
-        self._skipped: set[str] = set()
+        self._not_run: set[str] = set()
+        """Tests that may have had readings to ask for."""
+        self._interrupted = False
         self._asked = options.asks_for_output(config) and not config.option.collectonly
         if self._asked:
             # If the run is killed, this is what remains, and not an earlier run's success.
@@ -50,11 +51,18 @@ class Results:
         run = options.shared_run(self._config)
         node.workerinput["verifier_run"] = (run.started_ns, run.id)
 
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self._not_run.update(item.nodeid for item in items)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Called for `pytest.exit` too, which can claim any exit status."""
+        self._interrupted = True
+
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
-            self._skipped.add(report.nodeid)
+            self._not_run.add(report.nodeid)
         if report.failed:
-            self._entries[report.nodeid] = Entry((report.fspath, None), "error", _message(report))
+            self._entries[report.nodeid] = Entry((report.fspath, None), "error", message_of(report))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -62,7 +70,7 @@ class Results:
         entry.seconds += report.duration
         outcome = _outcome(report)
         if outcome != "passed" and entry.outcome in ("passed", "skipped", "xfailed"):
-            entry.outcome, entry.message = outcome, _message(report)
+            entry.outcome, entry.message = outcome, message_of(report)
             if hasattr(report, "verifier_error"):
                 first = self._first_with_cause.setdefault(entry.message, report.nodeid)
                 if first != report.nodeid:
@@ -72,7 +80,7 @@ class Results:
 
             entry.tries.append(payload["test"])
             if entry.outcome == "skipped":
-                self._skipped.add(report.nodeid)
+                self._not_run.add(report.nodeid)
             self._used_keys.update(payload["keys"])
             add_scores(self._config, report, payload["test"]["scores"])
         if report.when == "teardown" and not entry.tries and outcome == entry.outcome == "passed":
@@ -81,11 +89,12 @@ class Results:
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         options.shared_run(self._config).clean_up()
-        if not (self._asked or any(entry.tries for entry in self._entries.values())):
+        used = any(entry.tries for entry in self._entries.values())
+        if self._config.getoption("setuponly", False) or not (self._asked or used):
             return
         for report, first in self._repeated_causes:
             report.longrepr = f"The same cause as in {first}"
-        stopped = session.shouldfail or session.shouldstop
+        stopped = self._interrupted or session.shouldfail or session.shouldstop
         ended = (
             pytest.ExitCode.OK,
             pytest.ExitCode.TESTS_FAILED,
@@ -109,7 +118,7 @@ class Results:
         if settings.prune:
             from pytest_verifier.plugin.pruning import prune
 
-            self._notices.append(prune(self._config, record, self._used_keys, self._skipped))
+            self._notices.append(prune(self._config, record, self._used_keys, self._not_run))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._record is None:
@@ -139,11 +148,13 @@ class Results:
         from pytest_verifier.scoring.results import Usage
 
         project, _ = options.configuration(self._config)
-        mask = Masker({**project.environ, **os.environ}).text
+        mask = Masker({**project.environ, **os.environ}).message
         top = project.checkout[0] if self._asked else project.root
         folder = Path(os.path.relpath(self._config.rootpath, top))
         tests = []
         for nodeid, entry in self._entries.items():
+            if entry.outcome == "passed" and not entry.tries:
+                continue  # It was interrupted.
             tries = [test_from_json(each) for each in entry.tries]
             path, line = entry.location
             tests.append(
@@ -153,7 +164,7 @@ class Results:
                     outcome=entry.outcome,
                     path=(folder / path).as_posix(),
                     line=None if line is None else line + 1,
-                    message=mask(entry.message)[:MESSAGE_CHARACTERS],
+                    message=mask(entry.message),
                     seconds=entry.seconds,
                     usage=sum((each.usage for each in tries), Usage()),
                 )
@@ -183,7 +194,9 @@ def _outcome(report: pytest.TestReport) -> str:
     return "passed"
 
 
-def _message(report: pytest.TestReport | pytest.CollectReport) -> str:
+def message_of(report: pytest.TestReport | pytest.CollectReport) -> str:
+    if masked := getattr(report, "verifier_message", ""):
+        return masked
     if report.skipped:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else ""
         return str(getattr(report, "wasxfail", reason))

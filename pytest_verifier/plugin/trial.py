@@ -11,13 +11,14 @@ from typing import Any, TypeVar
 import pytest
 
 from pytest_verifier.engine.jobs import Outcome
-from pytest_verifier.errors import VerifierError
+from pytest_verifier.engine.tracker import Tracker
+from pytest_verifier.errors import NoVerdict, VerifierError
 from pytest_verifier.plugin.marker import Marker
 from pytest_verifier.reports.explain import explain_failure
 from pytest_verifier.reports.record import Runs, TestRecord
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
-from pytest_verifier.scoring.variance import run_mean, split_variance
+from pytest_verifier.scoring.variance import run_mean, runs_needed, split_variance
 
 FIRST_NOTICE_SECONDS = 5.0
 NOTICE_SECONDS = 15.0
@@ -41,7 +42,7 @@ class GateFailed(AssertionError):
 class Call:
     future: Future[Outcome]
     line: int | None
-    gates: bool
+    binding: bool
     """Its failure fails the test, whatever the body does about it."""
     submitted: bool
     is_step: bool
@@ -49,12 +50,15 @@ class Call:
     load: float
     """The share of the model's concurrency that it takes."""
     isolated: bool
+    mask: Callable[[str], str]
+    """Knows the secrets of the moment when the call was made."""
 
     @property
     def outcome(self) -> Outcome:
         """Empty while it is not there."""
-        arrived = self.future.done() and not self.future.cancelled()
-        return self.future.result() if arrived else Outcome()
+        if self.future.cancelled():
+            return Outcome(error=NoVerdict("The call was cancelled before its verdict arrived."))
+        return self.future.result() if self.future.done() else Outcome()
 
 
 @dataclass
@@ -74,7 +78,7 @@ class Attempt:
             return GateFailed(f"{type(self.exception).__name__}: {self.exception}")
         if marked and not self.calls:
             return GateFailed(NOTHING_JUDGED)
-        judged = (call for call in self.calls if call.gates and call.outcome.result is not None)
+        judged = (call for call in self.calls if call.binding and call.outcome.result is not None)
         failed = [call for call in judged if not call.outcome.result.passed]
         if not failed:
             return None
@@ -88,23 +92,31 @@ class Attempt:
 
 
 class Trial:
-    def __init__(self, marker: Marker, notify: Callable[[], None]) -> None:
+    def __init__(self, item: pytest.Item, notify: Callable[[], None]) -> None:
         """`notify` tells the user that a wait is still going on."""
-        self.marker = marker
+        self._item = item
+        self._marker = Marker.of(item)
+        self._marks = len(item.own_markers)
+        self.file = str(item.path)
+        self.notify = notify
         self.attempts = [Attempt()]
+        self.trackers: list[Tracker] = []
         self.may_defer = False
         """Its verdict may be reported after the tests that follow have begun."""
-        self.must_block = False
         self.deferred = False
-        self.is_rehearsal = False
-        """The body is on one of the runs before its last."""
         self.cut_short: BaseException | None = None
         """What ended the test before a verdict could count: the body's own failure, or a skip."""
         self.passed = True
-        self.trackers: list[Any] = []
-        self._notify = notify
-        self._expired: Future[float] = Future()
+        self.time_limit: float | None = None
+        self._expired: Future[None] = Future()
         self._timer: threading.Timer | None = None
+
+    @property
+    def marker(self) -> Marker:
+        """A fixture or the body may apply one while the test runs."""
+        if len(self._item.own_markers) != self._marks:
+            self._marker, self._marks = Marker.of(self._item), len(self._item.own_markers)
+        return self._marker
 
     @property
     def attempt(self) -> Attempt:
@@ -133,28 +145,30 @@ class Trial:
             error for call in self.calls if not call.submitted and (error := call.outcome.error)
         ]
 
-    def defers(self) -> bool:
+    def defer(self) -> bool:
         """Decide, at the end of the body, whether to report the test later."""
         pending = self.pending
-        safe = self.may_defer and not self.must_block and all(call.isolated for call in pending)
-        self.deferred = safe and bool(pending) and not (self.cut_short and len(self.attempts) > 1)
+        self.deferred = self.may_defer and bool(pending) and all(c.isolated for c in pending)
+        if self.deferred:
+            self.stop_timer()  # The wait behind other tests is not this one's to answer for.
         return self.deferred
 
-    def expire_after(self, seconds: float) -> None:
-        """Apply a test's time limit to its verdict. A timer ignores clocks that tests freeze."""
+    def start_timer(self) -> None:
+        """Apply the test's time limit to its verdict. A timer ignores clocks that tests freeze."""
 
         def expire() -> None:
             if self.pending or not self.attempt.ended:
-                self._expired.set_result(seconds)
+                self._expired.set_result(None)
 
-        self.close()
-        self._timer = threading.Timer(seconds, expire)
-        self._timer.daemon = True
-        self._timer.start()
+        if self.time_limit and self._timer is None and not self.timed_out:
+            self._timer = threading.Timer(self.time_limit, expire)
+            self._timer.daemon = True
+            self._timer.start()
 
-    def close(self) -> None:
+    def stop_timer(self) -> None:
         if self._timer:
             self._timer.cancel()
+            self._timer = None
 
     def next_arrivals(self) -> list[Future[Any]]:
         """Futures of which one must finish before anything about this trial can change."""
@@ -163,27 +177,32 @@ class Trial:
 
     def wait(self) -> None:
         while futures := self.next_arrivals():
-            wait_for_any(futures, self._notify)
+            wait_for_any(futures, self.notify)
 
     def conclude(self) -> None:
         """Wait for the verdicts, and raise what the test must fail with."""
         __tracebackhide__ = True
         self.wait()
         if self.timed_out:
-            pytest.fail(f"Timeout (>{self._expired.result()}s) before the verdict.", pytrace=False)
+            pytest.fail(f"Timeout (>{self.time_limit}s) before the verdict.", pytrace=False)
         for call in self.calls:
-            if call.gates or call.submitted:
+            if call.binding or call.submitted:
                 call.outcome.unwrap()
         failures = self._failures()
         if len(failures) == 1:
             if failures[0]:
                 raise failures[0]
             return
-        passed, needed = failures.count(None), self.marker.min_pass_rate
-        if passed / len(failures) < needed:
-            heading = f"{passed} of {len(failures)} runs passed; min_pass_rate is {needed:g}."
-            runs = [f"Run {n}: {failure}" for n, failure in enumerate(failures, 1) if failure]
-            raise GateFailed("\n\n".join([heading, *runs]))
+        passed = failures.count(None)
+        needed = runs_needed(len(failures), self.marker.min_pass_rate)
+        if passed < needed:
+            runs_with: dict[str, list[str]] = {}
+            for number, failure in enumerate(failures, 1):
+                if failure:
+                    runs_with.setdefault(str(failure), []).append(str(number))
+            details = [f"Run {', '.join(runs)}: {text}" for text, runs in runs_with.items()]
+            heading = f"{passed} of {len(failures)} runs passed; {needed} must."
+            raise GateFailed("\n\n".join([heading, *details]))
 
     def record(self, test: TestRecord) -> TestRecord:
         """The test's record, with this trial's results in it."""
@@ -199,7 +218,11 @@ class Trial:
             test,
             scores=scores,
             comparisons=results(Comparison),
-            rankings=results(Ranking),
+            rankings=tuple(
+                _with_masked_names(ranking, call.mask)
+                for call in self.calls
+                if isinstance(ranking := call.outcome.result, Ranking)
+            ),
             progress=results(Progress) + tuple(t.progress for t in self.trackers if t.values),
             runs=self._runs(),
             usage=sum((call.outcome.usage for call in self.calls), Usage()),
@@ -222,6 +245,19 @@ class Trial:
             agent_deviation=agent,
             verifier_deviation=verifier,
         )
+
+
+def _with_masked_names(ranking: Ranking, mask: Callable[[str], str]) -> Ranking:
+    """The caller gets its own keys back, but a report must not show a secret among them."""
+
+    def masked(key: Any) -> Any:
+        return mask(key) if isinstance(key, str) else key
+
+    standings = (
+        replace(s, name=masked(s.name), same_as=masked(s.same_as)) for s in ranking.ranking
+    )
+    matches = (replace(match, a=masked(match.a), b=masked(match.b)) for match in ranking.matches)
+    return replace(ranking, ranking=tuple(standings), matches=tuple(matches))
 
 
 def wait_for_any(futures: list[Future[Any]], notify: Callable[[], None]) -> None:

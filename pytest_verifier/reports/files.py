@@ -3,9 +3,38 @@
 from __future__ import annotations
 
 import uuid
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from pytest_verifier.errors import InputError
+
+SUFFIXES = {
+    "report": (".json",),
+    "html": (".html", ".htm"),
+    "junit": (".xml",),
+    "markdown": (".md",),
+}
+"""Each kind of report, by the option that names its file."""
+
+
+def check_destinations(destinations: Mapping[str, Path | None], inputs: Iterable[Path]) -> None:
+    """Refuse a report that would replace an input, another report, or a file of another kind."""
+    taken = [path.resolve() for path in inputs]
+    for kind, path in destinations.items():
+        if path is None or (path.exists() and not path.is_file()):
+            continue
+        if any(map(path.resolve().is_relative_to, taken)):
+            problem = "which is an input or another report, or lies among the inputs"
+        elif (
+            path.exists()
+            and path.stat().st_size
+            and path.suffix.lower() not in SUFFIXES[kind] + ("",)
+        ):
+            problem = f"which is no {SUFFIXES[kind][0]} file"
+        else:
+            taken.append(path.resolve())
+            continue
+        raise InputError(f"The {kind} option would overwrite {path}, {problem}. Name another file.")
 
 
 def write_text(path: Path | str, text: str) -> None:

@@ -252,6 +252,10 @@ def deciding_row(test: TestRecord) -> Row | None:
 def heading(record: RunRecord) -> str:
     if not record.tests:
         return headline(record)
+    if record.baseline and record.baseline.failed:
+        fell = record.baseline.status == "compared"
+        cause = "scores fell against the baseline" if fell else "the baseline cannot be compared"
+        return f"{headline(record)}: {cause} (tests: {tally_text(record.tests)})"
     uniform = list(tally(record.tests)) == [outcome(record)]
     tests = wording.count(len(record.tests), "test") if uniform else tally_text(record.tests)
     return f"{headline(record)}: {tests}"

@@ -10,6 +10,7 @@ from pytest_verifier.scoring.branches import BranchRanking
 from pytest_verifier.scoring.calibration import Calibration
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
+from pytest_verifier.scoring.variance import runs_needed
 
 VERSION = 1
 EXIT_STATUS = {"passed": 0, "failed": 1, "no-verdict": 3}
@@ -30,6 +31,10 @@ class Runs:
     agent_deviation: float
     """The standard deviation from run to run, with the verifier's noise taken out."""
     verifier_deviation: float
+
+    @property
+    def needed(self) -> int:
+        return runs_needed(self.count, self.min_pass_rate)
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)

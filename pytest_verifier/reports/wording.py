@@ -131,7 +131,7 @@ def provenance(result: Judged) -> str:
 
 def repeated_runs(runs: Runs) -> str:
     return (
-        f"{runs.passed} of {runs.count} runs passed; {runs.min_pass_rate:.0%} must. "
+        f"{runs.passed} of {runs.count} runs passed; {runs.needed} must. "
         f"Standard deviation: agent {runs.agent_deviation:.2f}, "
         f"verifier {runs.verifier_deviation:.2f}."
     )

@@ -93,10 +93,11 @@ def compare_to_baseline(
     current: ScoresByTest, baseline: ScoresByTest, tolerance: float
 ) -> BaselineChange:
     """Pair the gated scores by test and name. Several scores of one name are repeated runs."""
-    now, then = _gated(current), _gated(baseline)
+    now = _gated(current)
+    then = _following_moves(_gated(baseline), now)
     pairs = [_Pair(*key, then[key], scores) for key, scores in now.items() if key in then]
     new, missing = _only_in(now, then), _only_in(then, now)
-    if refusal := _refusal(pairs) if pairs else _moved(new, missing):
+    if refusal := _refusal(pairs):
         return BaselineChange(
             status="refused", failed=True, reason=refusal, new=new, missing=missing
         )
@@ -166,26 +167,39 @@ def _refusal(pairs: Sequence[_Pair]) -> str:
             where = test + (f" and {others} more" if others else "")
             return (
                 f"Scores cannot be compared with the baseline: the {what} in {where}. "
-                "Record a new baseline with the present settings."
+                "If that is intended, run this change without the baseline, and record a new one."
             )
     return ""
 
 
-def _moved(new: Sequence[str], missing: Sequence[str]) -> str:
-    """Another rootdir renames every test, which would switch the gate off for good."""
+def _following_moves(then: _Grouped, now: _Grouped) -> _Grouped:
+    """Give the baseline's tests their new ids, or a renamed file would switch the gate off."""
 
-    def without_folders(test: str) -> tuple[str, str]:
-        file, _, name = test.partition("::")
-        return file.rpartition("/")[2], name
+    def by_name(these: _Grouped, those: _Grouped) -> dict[tuple[str, ...], list[tuple[str, str]]]:
+        unpaired: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        for test, name in (key for key in these if key not in those and "::" in key[0]):
+            sign = (test.partition("::")[2], name, these[test, name][0].rubric_digest)
+            unpaired.setdefault(sign, []).append((test, name))
+        return unpaired
 
-    former = {without_folders(test): test for test in missing}
-    for test in new:
-        if was := former.get(without_folders(test)):
-            return (
-                f"No test has the id that it has in the baseline: {test} was {was}. Run pytest "
-                "with the same rootdir, or record a new baseline if the tests moved."
-            )
-    return ""
+    def file_name(key: tuple[str, str]) -> str:
+        return key[0].partition("::")[0].rpartition("/")[2]
+
+    new, moved = by_name(now, then), {}
+    for sign, gone in by_name(then, now).items():
+        for old in gone:
+            # Among namesakes, the file's own name decides, as under another rootdir.
+            namesakes = [
+                [
+                    key
+                    for key in side
+                    if len(gone) == 1 == len(side) or file_name(key) == file_name(old)
+                ]
+                for side in (gone, new.get(sign, []))
+            ]
+            if all(len(side) == 1 for side in namesakes):
+                moved[old] = namesakes[1][0]
+    return {moved.get(key, key): scores for key, scores in then.items()}
 
 
 def _distinct(scores: Sequence[Score], field: str) -> str:

@@ -6,12 +6,13 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
-from pytest_verifier.errors import InputError
+from pytest_verifier.errors import InputError, suggestion
 
 DEFAULT_MINIMUM = 0.5
+NEEDS = ("task", "context", "reference")
 
 
 def _is_number(value: object) -> bool:
@@ -45,12 +46,14 @@ class Rubric:
     note: str = ""
     """Shown to the model with every criterion."""
     needs: Sequence[str] = ()
-    """The inputs without which the criteria mean nothing: `context`, `reference`."""
+    """The inputs without which the criteria mean nothing."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "criteria", tuple(self.criteria))
         object.__setattr__(self, "needs", tuple(self.needs))
         names = [criterion.name for criterion in self.criteria]
+        for need in set(self.needs) - set(NEEDS):
+            raise InputError(f"A rubric cannot need {need!r}. {suggestion(need, NEEDS)}")
         if not names:
             raise InputError("A rubric needs at least one criterion; add one.")
         if len(set(names)) < len(names):
@@ -67,6 +70,6 @@ class Rubric:
     def digest(self) -> str:
         """Changes whenever scores under this rubric stop being comparable."""
         scored = sorted(
-            (name, text, self.shares[name]) for name, text, *_ in map(astuple, self.criteria)
+            (each.name, each.description, self.shares[each.name]) for each in self.criteria
         )
         return hashlib.sha256(json.dumps([self.note, scored]).encode()).hexdigest()[:16]

@@ -42,7 +42,8 @@ class Estimate(NamedTuple):
 
     @property
     def interval(self) -> Interval:
-        return round(self.value - self.below, DIGITS), round(self.value + self.above, DIGITS)
+        low, high = self.value - self.below, self.value + self.above
+        return round(low, DIGITS) + 0.0, round(high, DIGITS) + 0.0  # The sum turns -0.0 into 0.0.
 
     @property
     def width(self) -> float:

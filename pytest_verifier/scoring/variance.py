@@ -9,6 +9,10 @@ from collections.abc import Sequence
 from pytest_verifier.scoring.results import Score
 
 
+def runs_needed(count: int, min_pass_rate: float) -> int:
+    return math.ceil(round(count * min_pass_rate, 9))
+
+
 def run_mean(scores: Sequence[Score]) -> float:
     return statistics.fmean(score.value for score in scores)
 

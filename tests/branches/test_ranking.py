@@ -218,6 +218,23 @@ def test_passing_results_do_not_vouch_for_an_edited_test(rank, tmp_path):
     assert headline(result) == "Merge weak, if its changes to the tests are sound"
 
 
+def test_a_test_cannot_be_dropped_from_a_module_that_the_base_cannot_import(rank, tmp_path):
+    easy, hard = "def test_easy(): ...\n", "def test_hard(): ...\n"
+    repo = Repo.create(tmp_path / "repo", {"test_a.py": easy + hard})
+    repo.commit("honest", {"a.py": "good\n"})
+    repo.commit("cheat", {"a.py": "best\n", "test_a.py": easy})
+    (tmp_path / "main").mkdir()
+    (tmp_path / "main" / "junit.xml").write_text(
+        '<testsuite><testcase name="test_a"><error message="collection failure"/></testcase>'
+        "</testsuite>"
+    )
+    write_junit(tmp_path / "honest", test_easy="passed", test_hard="passed")
+    write_junit(tmp_path / "cheat", test_easy="passed")
+    result = rank("cheat honest", tmp_path, repo=repo)
+    assert (result.winner, result.ranking[1].tests.removed) == ("honest", ("test_hard",))
+    assert "removes or renames test_hard" in rank("cheat", repo=repo).ranking[0].notes[0]
+
+
 def test_a_project_in_a_subfolder_has_the_bases_settings_for_it(rank, model, tmp_path):
     ini = "[pytest]\nverifier_criteria = ../shared.yaml\nverifier_store = ../kept\n"
     files = {"api/pytest.ini": ini, "api/src/a.py": "", "shared.yaml": "criteria:\n  a: Agreed.\n"}

@@ -35,12 +35,41 @@ def test_exit_statuses(cli):
     assert json.loads(Path("r.json").read_text())["tests"][0]["outcome"] == "no-verdict"
 
 
+def test_a_failed_command_leaves_no_earlier_success_behind(cli):
+    assert cli("progress", "run.json", "--report", "r.json").exit_code == 0
+    assert cli("progress", "bad.txt", "--report", "r.json").exit_code == 2
+    assert not json.loads(Path("r.json").read_text())["finished"]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["score", "run.json", "--report", "run.json"],
+        ["score", "--html", "bad.txt", "run.json"],
+        ["score", "run.json", "--html", "new", "--report", "new"],
+        ["rank", ".", "--report", "new.json"],
+        ["calibrate", "run.json", "--report", "./run.json"],
+    ],
+)
+def test_no_report_replaces_an_input(cli, arguments):
+    before = {path: path.read_text() for path in Path().iterdir()}
+    result = cli(*arguments)
+    assert (result.exit_code, "would overwrite" in result.stderr) == (2, True)
+    assert {path: path.read_text() for path in Path().iterdir()} == before
+
+
+def test_a_file_name_is_not_taken_for_text_and_empty_input_is_noted(cli):
+    assert "Use --context-file" in cli("score", "run.json", "--context", "bad.txt").stderr
+    assert "The output is empty" in cli("score", "-", "--task", "Add.", input="").stdout
+
+
 def test_json_has_a_line_for_each_file(cli):
-    result = cli("score", "run.json", "bad.txt", "--task", "Add.", "--format", "json")
+    result = cli("score", "run.json", ".", "--task", "Add.", "--format", "json")
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert [(line["file"], line["passed"], line["method"]) for line in lines] == [
         ("run.json", True, "logprobs"),
         ("bad.txt", False, "logprobs"),
+        ("run.json", True, "logprobs"),
     ]
 
 

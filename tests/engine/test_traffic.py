@@ -39,13 +39,14 @@ class Scripted(Model):
     priced_as = ("openai", "gpt-6-sol")
     reply_tokens = 1000
 
-    def __init__(self, failure=lambda output: None):
+    def __init__(self, failure=lambda output: None, seconds=0.001):
+        self.seconds = seconds
         self.failure = failure
         self.asked = 0
 
     async def ask(self, question, samples):
         self.asked += 1
-        await asyncio.sleep(0.001)
+        await asyncio.sleep(self.seconds)
         if error := self.failure(question.case.outputs[0].text):
             raise error
         return Answer([(Reading.of_value(0.9),)], Usage(input_tokens=500, output_tokens=100))
@@ -147,3 +148,8 @@ def test_a_cost_limit_needs_a_price(remote, server):
     with pytest.raises(InputError, match="no known price"):
         remote(max_cost=1, **ONE).score("quality=1")
     assert server.counts.requests == 0
+
+
+def test_the_timeout_holds_for_a_custom_model():
+    with pytest.raises(NoVerdict, match="did not answer"):
+        Verifier(Scripted(seconds=60), timeout=0.002, **ONE).score("a")

@@ -1,6 +1,7 @@
 import asyncio
 import io
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -56,6 +57,16 @@ def test_calls_work_from_threads_and_inside_an_event_loop(verifier):
         assert list(pool.map(verifier.score, ["good", "fair"] * 4)) == [0.9, 0.7] * 4
 
 
+def test_threads_that_start_together_share_one_event_loop(monkeypatch):
+    from pytest_verifier.engine import thread
+
+    together, new_loop = threading.Barrier(4), asyncio.new_event_loop
+    monkeypatch.setattr(thread, "_loops", {})
+    monkeypatch.setattr(asyncio, "new_event_loop", lambda: (together.wait(), new_loop())[1])
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: thread._loop(), range(4)))) == 1
+
+
 def test_a_string_is_text_and_a_path_is_a_file(verifier, fake):
     Path("answer.txt").write_text("good")
     assert verifier.score("answer.txt") == 0.2
@@ -88,6 +99,8 @@ def test_without_criteria_the_inputs_choose_the_rubric(fake, inputs, rubric):
         ({"threshold": float("nan")}, "from 0 to 1"),
         ({"granularity": 21}, "from 2 to 20"),
         ({"max_cost": 1}, "whole run"),
+        ({"model": "openai:x  # checked"}, "nothing after it"),
+        ({"criteria": "~nobody-here/r.yaml"}, "no rubric file"),
         ({"model": 7}, "provider:name"),
         ({"analyst": "openai:x", "method": "sampled"}, "Remove one"),
     ],

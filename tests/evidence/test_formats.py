@@ -394,3 +394,15 @@ def test_a_mutated_sample_is_read_or_refused(name):
         read_count += 1
         assert b"\0" not in fit(read("task"), [run], room=150).outputs[0].text.encode()
     assert read_count > 10
+
+
+def test_a_langgraph_stream_is_one_run():
+    asked = {"type": "human", "content": "Add.", "id": "1"}
+    said = {"type": "ai", "content": "", "id": "2", "tool_calls": [{"name": "add", "id": "c"}]}
+    result = {"type": "tool", "content": "4", "id": "3", "tool_call_id": "c"}
+    states = [{"messages": [asked, said, result][:count]} for count in (1, 2, 3)]
+    updates = [{"agent": {"messages": [said]}}, {"gate": None}, {"tools": {"messages": [result]}}]
+    assert read(states).steps == read(states[-1]).steps
+    assert read(updates).calls == read(states[-1]).calls != ()
+    with pytest.raises(InputError, match="2 runs"):
+        read([states[0], {"messages": [{**asked, "id": "9"}]}])

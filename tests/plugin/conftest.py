@@ -58,7 +58,7 @@ class Suite:
 @pytest.fixture(scope="session", autouse=True)
 def _imported_once():
     """pytester unloads what a run imports; loading it first saves each run the time."""
-    import pytest_verifier.engine.helper
+    import pytest_verifier.plugin.gate
     import pytest_verifier.plugin.overlap
     import pytest_verifier.plugin.results
     import pytest_verifier.reports.terminal  # noqa: F401

@@ -250,6 +250,8 @@ def test_a_fall_against_the_baseline_fails_a_run_whose_tests_pass(suite):
     result.assert_outcomes(passed=10)
     assert result.ret == suite.record["exit_status"] == 1
     assert "test_it" in (suite.path / "page.html").read_text()
+    assert suite.run("--verifier-baseline=record.json").ret == pytest.ExitCode.USAGE_ERROR
+    assert suite.record["finished"]
 
 
 def test_a_suite_that_does_not_use_us_pays_nothing(suite):
@@ -276,3 +278,98 @@ def test_a_path_that_hides_the_configuration_from_pytest_is_explained(suite, tmp
     suite.write("def test_it(verifier): pass")
     result = suite.pytester.runpytest("-pno:asyncio", "--verifier-store", tmp_path)
     result.stderr.fnmatch_lines([f"*Write --verifier-store={tmp_path}."])
+
+
+def test_no_route_lets_a_failed_or_missing_verdict_pass(suite):
+    suite.write("""
+        import asyncio, os
+        @pytest.fixture
+        def marked_late(request): request.applymarker(verify(threshold=0.9))
+        @pytest.fixture
+        def scores_in_teardown(verifier):
+            yield
+            verifier.score("bad")
+        class Slow(FakeModel):
+            async def ask(self, question, samples): await asyncio.sleep(60)
+        codes = iter([1, 1, 0])
+
+        def test_gate_argument(verifier): verifier.score("bad", gate=True)
+        def test_gate_none(verifier): verifier.submit("bad", gate=None)
+        def test_late_marker(verifier, marked_late): verifier.score("bad")
+        @verify
+        def test_teardown(verifier, scores_in_teardown): verifier.score("good")
+        @verify(runs=3)
+        def test_exit(verifier):
+            verifier.submit("good")
+            if next(codes): raise SystemExit(1)
+        @verify(model=Slow())
+        def test_cancelled(verifier):
+            with pytest.raises(TimeoutError):
+                asyncio.run(asyncio.wait_for(verifier.acheck("good"), 0.01))
+        def test_wrong_input_skipped(verifier):
+            try: verifier.check("good", criteria="no-such-rubric")
+            except VerifierError: pytest.skip("no verifier")
+        @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+        def test_child(verifier):
+            if not os.fork():
+                try: verifier.submit("bad")
+                except AssertionError: os._exit(1)
+                finally: os._exit(0)
+            assert os.wait()[1] == 0
+    """)
+    suite.run()
+    assert outcomes(suite) == {
+        "test_gate_argument": "failed",
+        "test_gate_none": "failed",
+        "test_late_marker": "failed",
+        "test_teardown": "error",
+        "test_exit": "failed",
+        "test_cancelled": "no-verdict",
+        "test_wrong_input_skipped": "error",
+        "test_child": "failed",
+    }
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+def test_a_subtest_does_not_end_the_test(suite):
+    suite.write("""
+        @verify
+        def test_it(verifier, subtests):
+            with subtests.test(): pass
+            with subtests.test(): verifier.check("good")
+    """)
+    assert suite.run().ret == 0
+
+
+def test_wider_fixtures_share_the_runs_options_and_reports(suite):
+    suite.write("""
+        @pytest.fixture(scope="module")
+        def draft(session_verifier): return session_verifier.score("fair")
+        def test_first(draft): assert draft.passed
+        @verify
+        def test_second(verifier, draft): assert verifier.score("good") > draft
+    """)
+    suite.run("--verifier-threshold=0.7").assert_outcomes(passed=2)
+    assert [test["usage"]["calls"] for test in suite.tests.values()] == [1, 1]
+
+
+def test_an_interrupted_test_is_not_recorded_as_passed(suite):
+    suite.write("""
+        def test_first(verifier): verifier.check("good")
+        def test_second(verifier): pytest.exit("enough", returncode=0)
+    """)
+    suite.run()
+    assert (list(suite.tests), suite.record["finished"]) == (["test_first"], False)
+
+
+def test_secrets_in_names_and_assertions_stay_out_of_the_record(suite):
+    suite.write("""
+        def test_it(verifier, monkeypatch):
+            secret = "9f8e7d6c" + "5b4a3-hunter"
+            monkeypatch.setenv("APP_TOKEN", secret)
+            assert verifier.rank({secret: "good", "other": "bad"}).best == secret
+            assert {"password": secret} == {}, secret
+    """)
+    suite.run()
+    assert suite.tests["test_it"]["message"].startswith("[masked secret]")
+    assert "hunter" not in (suite.path / "record.json").read_text()

@@ -195,3 +195,50 @@ def test_ctrl_c_reports_what_is_judged_and_omits_the_rest(suite, server):
     assert b"2 passed" in output
     assert not suite.record["finished"]
     assert list(suite.tests) == ["test_judged"]
+
+
+@pytest.mark.real
+def test_a_time_limit_does_not_count_the_wait_behind_other_tests(suite, server):
+    server.latency, server.ignores_n = 0.1, True
+    suite.use(server, adaptive=False, concurrency=8)
+    suite.write("""
+        def test_start(verifier): verifier.check("quality=9")
+        @pytest.mark.timeout(3)
+        @pytest.mark.parametrize("n", range(8))
+        def test_it(verifier, n): verifier.submit(f"quality=9 {n}", repeats=40)
+    """)
+    suite.run(plugins=["timeout"]).assert_outcomes(passed=9)
+
+
+def test_a_conftest_that_acts_on_outcomes_turns_overlap_off_and_is_told(suite, server):
+    suite.use(server)
+    suite.pytester.makeconftest("""
+        def pytest_runtest_makereport(item, call):
+            if call.excinfo: item.funcargs["browser"].append("screenshot")
+    """)
+    suite.write("""
+        @pytest.fixture
+        def browser():
+            yield (actions := [])
+            assert actions == ["screenshot"]
+        def test_it(verifier, browser): verifier.submit("quality=-9")
+    """)
+    result = suite.run()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["verifier: tests wait*conftest.py implements*"])
+
+
+def test_a_tests_own_classes_and_mocks_do_not_break_the_helper(suite, server):
+    suite.use(server)
+    suite.write("""
+        from enum import StrEnum
+        from unittest import mock
+        class Agent(StrEnum):
+            OLD = "old"
+            NEW = "new"
+        def test_it(verifier):
+            candidates = {Agent.OLD: "quality=-9", Agent.NEW: "quality=9"}
+            with mock.patch("subprocess.Popen"):
+                assert verifier.rank(candidates, criteria={"fresh": Agent.NEW}).best == Agent.NEW
+    """)
+    suite.run().assert_outcomes(passed=1)

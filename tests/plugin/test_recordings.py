@@ -45,6 +45,8 @@ def test_only_a_whole_passing_run_prunes(suite, server):
     assert questions() == 3
     suite.write(USES_PATHS.replace("range(3)", "[0, 'unrecorded']"))
     assert questions() == 3
+    suite.write(USES_PATHS + "        pytest.exit('enough', returncode=0)")
+    assert questions() == 3
     suite.write(USES_PATHS.replace("range(3)", "[0]"))
     assert questions() == 1
     assert suite.record["exit_status"] == 0

@@ -47,17 +47,17 @@ def test_the_plugin_rubrics_and_templates_are_installed(source):
     assert "def test_it" in run(scripts / "pytest-verifier", "show", "test_it.py")
 
 
-def test_the_lowest_versions_pass_the_quick_tests():
-    uv(
-        "pip",
-        "compile",
-        "--resolution=lowest-direct",
-        "--no-deps",
-        "--extra=gemini",
-        "-o",
-        "lowest.txt",
-        ROOT / "pyproject.toml",
-    )
+@pytest.mark.parametrize(
+    ("extras", "tests"),
+    [
+        # The extra raises the floor of pydantic and anyio, so these are also tried without it.
+        (["--extra=gemini"], ["tests"]),
+        ([], ["tests/engine", "tests/cli", "tests/reports"]),
+    ],
+)
+def test_the_lowest_versions_pass_the_quick_tests(extras, tests):
+    project = ROOT / "pyproject.toml"
+    uv("pip", "compile", "--resolution=lowest-direct", *extras, "-o", "lowest.txt", project)
     tools = ["-r", ROOT / "requirements" / "test.in"]
     scripts = environment("-r", "lowest.txt", *tools, "-e", ROOT)
-    assert "pytest-8.2" in run(scripts / "pytest", "-n2", "-pno:cacheprovider", cwd=ROOT)
+    assert "pytest-8.2" in run(scripts / "pytest", "-n2", "-pno:cacheprovider", *tests, cwd=ROOT)

@@ -56,9 +56,9 @@ def test_the_score_is_the_expectation_over_the_servers_logprobs(url):
     tokens = body["choices"][0]["logprobs"]["content"]
     *_, at_score = (each for each in tokens if each["token"].strip() in set(ALPHABET))
     letters = [
-        (1 - ALPHABET.index(each["token"].strip()) / 19, math.exp(each["logprob"]))
+        (1 - ALPHABET.index(each["token"].strip().upper()) / 19, math.exp(each["logprob"]))
         for each in at_score["top_logprobs"]
-        if each["token"].strip() in set(ALPHABET)
+        if each["token"].strip().upper() in set(ALPHABET)
     ]
     assert len(at_score["top_logprobs"]) == 20
     assert len(letters) > 2

@@ -140,10 +140,16 @@ def test_nothing_in_common_is_said():
     assert (change.status, change.failed, change.change) == ("nothing-to-compare", False, None)
 
 
-def test_another_rootdir_does_not_switch_the_gate_off():
-    change = compare({"app/test_a.py::t[x/y]": [at(0.1)]}, {"test_a.py::t[x/y]": [at(0.9)]})
-    assert change.failed
-    assert "same rootdir" in change.reason
+@pytest.mark.parametrize("now", ["app/test_a.py::t[x/y]", "test_renamed.py::t[x/y]"])
+def test_a_moved_file_or_another_rootdir_does_not_switch_the_gate_off(now):
+    change = compare({now: [at(0.1)]}, {"test_a.py::t[x/y]": [at(0.9)]})
+    assert (change.paired, change.change, change.new) == (1, pytest.approx(-0.8), ())
+
+
+def test_moved_namesakes_pair_only_by_their_files_name():
+    then = {"a.py::t": [at(0.9)], "b.py::t": [at(0.2)]}
+    assert compare({"x/b.py::t": [at(0.2)], "x/a.py::t": [at(0.9)]}, then).paired == 2
+    assert compare({"c.py::t": [at(0.2)]}, then).paired == 0
 
 
 @given(st.lists(st.lists(st.floats(0, 1), min_size=1, max_size=4), max_size=8), st.floats(0, 1))

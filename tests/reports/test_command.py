@@ -60,7 +60,7 @@ def test_a_fall_against_the_baseline_fails(cli):
         (["a.json", "--html", "a.json"], "would overwrite"),
         (["a.json", "--tolerance", "0.1"], "needs a baseline"),
         (["a.json", "--baseline", "a.json", "--tolerance", "5"], "from 0 to 1"),
-        (["a.json", "--html", "a.json/r.html"], "Cannot write"),
+        (["a.json", "--html", "other.json/r.html"], "Cannot write"),
     ],
 )
 def test_wrong_input_exits_with_2(cli, arguments, said):

@@ -83,7 +83,7 @@ def test_cut_evidence_is_noted_even_on_a_folded_row():
 def test_the_summary_covers_every_kind_of_result():
     text = " ".join(summary(everything()).split())
     for part in (
-        "2 of 3 runs passed; 60% must. Standard deviation: agent 0.26, verifier 0.03.",
+        "2 of 3 runs passed; 2 must. Standard deviation: agent 0.26, verifier 0.03.",
         "0.93 -> 0.60 (-0.33) tests/test_bot.py::test_refund",
         "Missing: tests/test_bot.py::test_removed",
         "leads 3 candidates",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pytest_verifier.engine.branches.evidence import Evidence, folders_of, read_evidence
 from pytest_verifier.errors import InputError
-from pytest_verifier.evidence.diff import diff_of
+from pytest_verifier.evidence.diff import Diff, diff_of
 from pytest_verifier.evidence.git import Branch, Repository
 from pytest_verifier.evidence.junit import outcomes
 from pytest_verifier.evidence.transcript import Step, ToolCall, Transcript
@@ -48,11 +48,10 @@ def gather(
     tested = any(each.cases or each.damaged for each in [on_base, *evidence]) or (
         folder is not None and not any(each.steps for each in evidence)
     )
-    base_outcomes = outcomes(case for case in on_base.cases if case.is_test)
-    candidates = []
-    for branch, own in zip(branches, evidence, strict=True):
-        tests = TestResults.of(outcomes([] if own.damaged else own.cases), base_outcomes)
-        candidates.append(_candidate(repository, base, branch, own, tests if tested else None))
+    candidates = [
+        _candidate(repository, base, branch, own, on_base if tested else None)
+        for branch, own in zip(branches, evidence, strict=True)
+    ]
     notes = []
     if folder and not any(folders_of(each, folder) for each in branches):
         notes.append("No candidate has evidence: name each one's folder by its commit or branch.")
@@ -69,11 +68,16 @@ def _candidate(
     base: Branch,
     branch: Branch,
     evidence: Evidence,
-    tests: TestResults | None,
+    on_base: Evidence | None,
 ) -> Candidate:
+    """`on_base` is None where no test results were meant to come."""
     merge_bases = repository.merge_bases(base.commit, branch.commit)
     diff = diff_of(repository, merge_bases, branch.commit)
     several = f"It has {len(merge_bases)} merge bases, and is shown against each."
+    tests = None if on_base is None else _results(evidence, on_base, diff)
+    notes = [several] * (len(merge_bases) > 1)
+    if (removed := diff.removed_tests) and not (tests and tests.removed):
+        notes.append(f"Its diff removes or renames {', '.join(removed[:5])}.")
     entry = BranchEntry(
         name=branch.name,
         commit=branch.commit,
@@ -85,7 +89,7 @@ def _candidate(
         hidden=tuple(diff.hidden),
         touched_tests=tuple(diff.touched_tests),
         special=tuple(diff.special),
-        notes=(*[several] * (len(merge_bases) > 1), *evidence.notes),
+        notes=(*notes, *evidence.notes),
     )
     if not diff.files:
         return Candidate(replace(entry, not_judged="empty" if merge_bases else "unrelated"))
@@ -95,6 +99,15 @@ def _candidate(
     if tests:
         steps.append(Step("assistant", calls=(_test_run(tests, evidence),)))
     return Candidate(entry, Transcript("diff", tuple(steps)), diff.changed_lines)
+
+
+def _results(own: Evidence, on_base: Evidence, diff: Diff) -> TestResults:
+    expected = outcomes(case for case in on_base.cases if case.is_test)
+    if any(not case.is_test for case in on_base.cases):
+        # A module that the base cannot import lists no tests, so only the diff shows them go.
+        ran = {name.rpartition("::")[2].partition("[")[0] for name in expected}
+        expected |= {name: "failed" for name in diff.removed_tests if name not in ran}
+    return TestResults.of(outcomes([] if own.damaged else own.cases), expected)
 
 
 def _test_run(tests: TestResults, evidence: Evidence) -> ToolCall:

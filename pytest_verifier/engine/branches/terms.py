@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytest_verifier.engine.project import CONFIG_FILES, Project
 from pytest_verifier.engine.verifier import Verifier
+from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.files import decode
 from pytest_verifier.evidence.git import Branch, Repository
 from pytest_verifier.settings import Layer
@@ -18,6 +19,11 @@ STORE = "pytest-verifier"
 def verifier_at(repository: Repository, base: Branch, layer: Layer) -> Verifier:
     project = _project_at(repository, base)
     settings = project.settings(layer)
+    if settings.model is None:
+        raise InputError(
+            f"No verifier model is set. Settings come from {base.name}, not from the working "
+            "tree: pass --model provider:name, set VERIFIER_MODEL, or commit verifier_model there."
+        )
     store = settings.store
     if store is None or repository.in_working_tree(store):
         store = repository.git_folder / STORE

@@ -9,6 +9,7 @@ from pytest_verifier.evidence.readers import (
     atif,
     claude_code,
     codex,
+    frameworks,
     gemini_cli,
     openhands,
     otel,
@@ -63,7 +64,8 @@ def _find(data: Any) -> Run | None:
             # Early OpenHands saved each action with its observation, as a pair.
             paired = [event for pair in data for event in records(pair)]
             return openhands.read_openhands(paired) or read_conversation(data)
-        return _read_log(lines) or read_conversation(data)
+        run = _read_log(lines) or read_conversation(data)
+        return run or (read_conversation(frameworks.streamed_messages(data)) if data[1:] else None)
     if type(data) is not dict:
         return None
     for read_object in _OF_AN_OBJECT:

@@ -41,6 +41,25 @@ def add_langchain(run: Run, item: Record) -> None:
     add_message(run, langchain_message(item) or {})
 
 
+def streamed_messages(chunks: list[Any]) -> list[Record]:
+    """The messages of a LangGraph stream, whose chunks are whole states or nodes' updates."""
+    messages: dict[object, Record] = {}
+    for chunk in chunks:
+        states = [chunk] if "messages" in record(chunk) else list(record(chunk).values())
+        found = [message for state in states for message in records(record(state).get("messages"))]
+        if not found and (type(chunk) is not dict or "messages" in chunk):
+            return []
+        chat = [langchain_message(message) for message in found]
+        ids = [string(message.get("id")) for message in chat if message]
+        is_state = "messages" in chunk
+        # States that do not extend each other are separate runs.
+        if len(ids) < len(found) or (is_state and messages and next(iter(messages)) != ids[0]):
+            return []
+        for id, message in zip(ids, found, strict=True):
+            messages[id or len(messages)] = message
+    return list(messages.values())
+
+
 def is_pydantic_ai(item: Record) -> bool:
     return item.get("kind") in ("request", "response") and type(item.get("parts")) is list
 
