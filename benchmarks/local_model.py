@@ -10,7 +10,7 @@ import argparse
 import json
 from pathlib import Path
 
-from pytest_verifier.engine.calibration import calibrate
+from pytest_verifier.engine.calibration.study import calibrate
 from pytest_verifier.engine.verifier import Verifier
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pytest
 
-    from pytest_verifier.engine.calibration import calibrate
+    from pytest_verifier.engine.calibration.study import calibrate
     from pytest_verifier.engine.tracker import Tracker
     from pytest_verifier.engine.verifier import Verifier
     from pytest_verifier.errors import (
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pytest_verifier.evidence.transcript import Image, Step, ToolCall, Transcript
     from pytest_verifier.models.base import Answer, Model, ModelSpec, Question
     from pytest_verifier.plugin.fixture import VerifierFixture
-    from pytest_verifier.scoring.calibration import Calibration
+    from pytest_verifier.scoring.calibration.results import Calibration
     from pytest_verifier.scoring.progress import Progress
     from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
     from pytest_verifier.scoring.rubric import Criterion, Rubric
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     verify: pytest.MarkDecorator
 
 _NAMES = {
-    "engine.calibration": "calibrate",
+    "engine.calibration.study": "calibrate",
     "engine.tracker": "Tracker",
     "engine.verifier": "Verifier",
     "errors": "ContextOverflow InputError ModelUnavailable NoVerdict TransientFailure "
@@ -40,7 +40,7 @@ _NAMES = {
     "evidence.transcript": "Image Step ToolCall Transcript",
     "models.base": "Answer Model ModelSpec Question",
     "plugin.fixture": "VerifierFixture",
-    "scoring.calibration": "Calibration",
+    "scoring.calibration.results": "Calibration",
     "scoring.progress": "Progress",
     "scoring.results": "Comparison Ranking Score Usage",
     "scoring.rubric": "Criterion Rubric",

@@ -37,7 +37,7 @@ def command(labels: Path, false_pass_rate: float, rank: bool, **options: Any) ->
     from rich.console import Console
     from rich.progress import track
 
-    from pytest_verifier.engine.calibration import Study
+    from pytest_verifier.engine.calibration.study import Study
     from pytest_verifier.reports.calibration_text import calibration_text
     from pytest_verifier.reports.record import RunRecord
 

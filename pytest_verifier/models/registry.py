@@ -24,7 +24,7 @@ _BY_API: dict[str, type[RemoteModel]] = {
 def create_model(spec: ModelSpec) -> Model:
     """Imports no SDK, reads no key and opens no connection."""
     if spec.provider == "local":
-        from pytest_verifier.models.local import LocalModel
+        from pytest_verifier.models.local.model import LocalModel
 
         return LocalModel(spec)
     if spec.provider not in REMOTE:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pytest_verifier.reports import wording
 from pytest_verifier.reports.canvas import Canvas
 from pytest_verifier.reports.text import both_ends, one_line
-from pytest_verifier.scoring.calibration import Calibration, GateRates, Selection, Variant
+from pytest_verifier.scoring.calibration.results import Calibration, GateRates, Selection, Variant
 from pytest_verifier.scoring.results import Interval
 
 EXCERPT = 160

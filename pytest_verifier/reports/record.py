@@ -7,7 +7,7 @@ from typing import Literal
 
 from pytest_verifier.scoring.baseline import BaselineChange
 from pytest_verifier.scoring.branches import BranchRanking
-from pytest_verifier.scoring.calibration import Calibration
+from pytest_verifier.scoring.calibration.results import Calibration
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import Comparison, Ranking, Score, Usage
 from pytest_verifier.scoring.variance import runs_needed

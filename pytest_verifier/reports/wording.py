@@ -8,7 +8,7 @@ from pytest_verifier.reports.record import Runs
 from pytest_verifier.reports.text import ending, one_line
 from pytest_verifier.scoring.baseline import ScoreChange
 from pytest_verifier.scoring.branches import BranchRanking
-from pytest_verifier.scoring.calibration import Calibration
+from pytest_verifier.scoring.calibration.results import Calibration
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.results import (
     Comparison,

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_verifier.engine.calibration import calibrate
+from pytest_verifier.engine.calibration.study import calibrate
 from pytest_verifier.engine.verifier import Verifier
 from pytest_verifier.errors import InputError, NoVerdict
 from pytest_verifier.models.base import Answer, Model

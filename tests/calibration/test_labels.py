@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_verifier.engine.calibration_labels import read_labels
+from pytest_verifier.engine.calibration.labels import read_labels
 from pytest_verifier.errors import InputError
 from tests.support.data import shared_data
 

@@ -11,8 +11,8 @@ from pytest_verifier.engine.rubrics import built_in_files, load_rubric
 from pytest_verifier.errors import InputError, ModelUnavailable
 from pytest_verifier.evidence.case import Case, Passage
 from pytest_verifier.models.base import ModelSpec, Question
-from pytest_verifier.models.local import LocalModel
-from pytest_verifier.models.local_prompts import SentenceIndex, probes, source_of_support
+from pytest_verifier.models.local.model import LocalModel
+from pytest_verifier.models.local.prompts import SentenceIndex, probes, source_of_support
 
 FILLER = " ".join(f"Shelf {number} holds lamps." for number in range(500))
 
@@ -116,7 +116,7 @@ def test_a_plain_question_says_that_it_read_part_of_the_context():
 
 def test_without_the_extra_the_error_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "ctranslate2", None)
-    monkeypatch.delitem(sys.modules, "pytest_verifier.models.local_runtime", raising=False)
+    monkeypatch.delitem(sys.modules, "pytest_verifier.models.local.runtime", raising=False)
     model = LocalModel(ModelSpec("local", ""))
     assert "google/flan-t5-base" in model.identity()
     with pytest.raises(ModelUnavailable, match=r"needs ctranslate2.*\[local\]"):

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_verifier.scoring import calibration_statistics as stats
-from pytest_verifier.scoring.calibration_statistics import Point
-from pytest_verifier.scoring.calibration_threshold import halves, rates_at, recommend
+from pytest_verifier.scoring.calibration import statistics as stats
+from pytest_verifier.scoring.calibration.statistics import Point
+from pytest_verifier.scoring.calibration.threshold import halves, rates_at, recommend
 
 
 def drawn(count, seed=0, shift=1.5, per_group=1, digits=12):

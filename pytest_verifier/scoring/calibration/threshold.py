@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from pytest_verifier.scoring.calibration import GateRates
-from pytest_verifier.scoring.calibration_statistics import Point, group_count, wilson
+from pytest_verifier.scoring.calibration.results import GateRates
+from pytest_verifier.scoring.calibration.statistics import Point, group_count, wilson
 from pytest_verifier.scoring.results import Interval, Score
 from pytest_verifier.scoring.rubric import Rubric
 

@@ -16,12 +16,12 @@ from pytest_verifier.errors import (
     VerifierError,
 )
 from pytest_verifier.models.base import Answer, Model, ModelSpec, Question
-from pytest_verifier.models.local_prompts import WORDING, Probe, probes
+from pytest_verifier.models.local.prompts import WORDING, Probe, probes
 from pytest_verifier.scoring.results import Usage
 from pytest_verifier.scoring.scale import MINIMUM_COVERAGE, Reading
 
 if TYPE_CHECKING:
-    from pytest_verifier.models.local_runtime import Runtime
+    from pytest_verifier.models.local.runtime import Runtime
 
 DEFAULT = "google/flan-t5-base"
 LONGEST_PROMPT = 2048
@@ -120,7 +120,7 @@ class LocalModel(Model):
     def _loaded(self) -> Runtime:
         with self._loading:
             try:
-                from pytest_verifier.models.local_runtime import Runtime
+                from pytest_verifier.models.local.runtime import Runtime
 
                 self._runtime = self._runtime or Runtime(
                     self._source, self._fingerprint, self._threads

@@ -16,7 +16,7 @@ from operator import mul
 from statistics import fmean
 from typing import NamedTuple
 
-from pytest_verifier.scoring.calibration import ReliabilityBin, RocPoint
+from pytest_verifier.scoring.calibration.results import ReliabilityBin, RocPoint
 from pytest_verifier.scoring.results import Interval
 
 RESAMPLES = 1000

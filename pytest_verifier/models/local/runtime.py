@@ -10,7 +10,7 @@ import ctranslate2
 import numpy as np
 from tokenizers import Tokenizer
 
-from pytest_verifier.models.local_weights import TOKENIZER, converted
+from pytest_verifier.models.local.weights import TOKENIZER, converted
 
 _WORD_START = "\u2581"
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from pytest_verifier.engine.calibration_labels import LabelledRow, Source, read_labels
+from pytest_verifier.engine.calibration.labels import LabelledRow, Source, read_labels
 from pytest_verifier.engine.estimate import Estimate
 from pytest_verifier.engine.jobs import Job, Outcome
 from pytest_verifier.engine.options import Options
 from pytest_verifier.errors import InputError, NoVerdict
-from pytest_verifier.scoring.calibration import Calibration, Selection, Unscored
-from pytest_verifier.scoring.calibration_summary import ScoredRow, select, summarise
+from pytest_verifier.scoring.calibration.results import Calibration, Selection, Unscored
+from pytest_verifier.scoring.calibration.summary import ScoredRow, select, summarise
 from pytest_verifier.scoring.results import Usage
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from pytest_verifier.errors import NoVerdict
-from pytest_verifier.scoring import calibration_statistics as stats
-from pytest_verifier.scoring.calibration import (
+from pytest_verifier.scoring.calibration import statistics as stats
+from pytest_verifier.scoring.calibration.results import (
     Calibration,
     Disagreement,
     LengthBias,
@@ -18,8 +18,8 @@ from pytest_verifier.scoring.calibration import (
     Unscored,
     Variant,
 )
-from pytest_verifier.scoring.calibration_statistics import Point
-from pytest_verifier.scoring.calibration_threshold import passes_up_to, rates_at, recommend
+from pytest_verifier.scoring.calibration.statistics import Point
+from pytest_verifier.scoring.calibration.threshold import passes_up_to, rates_at, recommend
 from pytest_verifier.scoring.results import CriterionScore, Interval, Ranking, Score
 from pytest_verifier.scoring.rubric import Rubric
 

@@ -1,0 +1,1 @@
+"""Calibrating a verifier: reading labelled outputs, and having them scored."""

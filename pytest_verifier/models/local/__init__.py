@@ -1,0 +1,1 @@
+"""The embedded model: its questions, its weights and the runtime that answers."""

@@ -1,0 +1,1 @@
+"""How well scores agree with labels, and which threshold follows from that."""
