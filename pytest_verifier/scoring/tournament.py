@@ -20,6 +20,8 @@ LEAD = 2.2
 """Standard errors that make a lead decisive. It exceeds 1.96 because we look more than once."""
 LEAST_GAMES = 4
 """Where few pairs play, each plays several games at once: it saves rounds, and shows the noise."""
+CROWD = 4
+"""If this many, and half the field, still contend when the rounds are over, play on."""
 
 
 class _Outcome(NamedTuple):
@@ -100,10 +102,9 @@ def sample_range(
     if policy.adaptive:
         least = opening * _opening_games(count, policy)
         most = min(everyone * each, least + _pivot_rounds(policy) * max(staged, LEAST_GAMES))
+        most = max(most, _overtime_games(count, policy, pivots))
     else:
-        # The pivots have from pivots + 1 to 2 * pivots of the ring's pairs, which play only once.
-        least = min(everyone, staged + max(0, count - 2 * pivots)) * each
-        most = min(everyone, staged + max(0, count - pivots - 1)) * each
+        least, most = (pairs * each for pairs in _fixed_pairs(count, pivots))
     return least * len(rubric.criteria), most * len(rubric.criteria)
 
 
@@ -146,16 +147,27 @@ def _adaptive(
     yield from games.play(_opening(ring, strategy), until=_opening_games(len(ring), policy))
     finalists: list[int] = []
     rounds_left = _pivot_rounds(policy)
+    in_overtime = False
     while True:
         strengths = Strengths(games, policy)
         leader, *rivals = order = _best_first(strengths.scores)
         contenders = [leader, *(each for each in rivals if not strengths.leads(leader, each, LEAD))]
-        pairs = [pair for pair in _pivot_pairs(contenders, pivots) if games.between(*pair) < most]
-        if not pairs or not rounds_left:
-            break
-        yield from games.play(pairs, until=most, more=max(1, LEAST_GAMES // len(pairs)))
+        pairs = _pivot_pairs(contenders, pivots)
+        unfinished = [pair for pair in pairs if games.between(*pair) < most]
+        if unfinished and rounds_left and not in_overtime:
+            yield from games.play(
+                unfinished, until=most, more=max(1, LEAST_GAMES // len(unfinished))
+            )
+            rounds_left -= 1
+        else:
+            # Readings too noisy to thin the field get the games that the fixed form would take.
+            in_overtime |= len(contenders) >= max(CROWD, len(ring) / 2)
+            spare = _overtime_games(len(ring), policy, pivots) - games.played.total()
+            if not (in_overtime and 0 < len(pairs) <= spare):
+                break
+            more = min(spare // len(pairs), max(2, most // len(pairs)))
+            yield from games.play(pairs, until=games.played.total() + more, more=more)
         finalists = contenders
-        rounds_left -= 1
     exact = len(ring) == 2 or strengths.variance == 0
     finalists = order if exact else finalists + contenders
     return _Outcome(strengths.scores, order, len(contenders) == 1, finalists)
@@ -178,6 +190,22 @@ def _opening_games(count: int, policy: Policy) -> int:
 
 def _pivot_rounds(policy: Policy) -> int:
     return max(1, policy.repeats - 1)
+
+
+def _overtime_games(count: int, policy: Policy, pivots: int) -> int:
+    """The most games in all, once a contest has gone past its rounds."""
+    if count < CROWD or policy.deterministic:
+        return 0
+    return _fixed_pairs(count, pivots)[1] * policy.repeats
+
+
+def _fixed_pairs(count: int, pivots: int) -> tuple[int, int]:
+    """The fewest and the most pairs that meet in the paper's tournament."""
+    pivots = min(pivots, count)
+    staged = len(_pivot_pairs(range(count), pivots))
+    # The pivots have from pivots + 1 to 2 * pivots of the ring's pairs, which play only once.
+    fewest, most = staged + max(0, count - 2 * pivots), staged + max(0, count - pivots - 1)
+    return min(math.comb(count, 2), fewest), min(math.comb(count, 2), most)
 
 
 def _duel_games(policy: Policy) -> int:

@@ -96,6 +96,13 @@ def test_later_rounds_are_among_the_contenders_and_the_rest_are_approximate():
     assert [each.name for each in played.result.ranking if not each.approximate] == [3, 1]
 
 
+def test_a_field_that_never_thins_plays_on_but_never_past_the_fixed_form():
+    rubric, chance = rubric_of(1), random.Random(0)
+    played = play(rank_plan(5, rubric, Policy()), lambda ask: [chance.choice([0, 1]) for _ in "ab"])
+    assert not played.result.decisive
+    assert 5 + 7 * 7 < len(played.asks) <= sample_range(5, rubric, Policy(adaptive=False))[1]
+
+
 def test_a_judge_that_only_says_which_is_better_is_understood():
     def judge(ask):
         return [0.9, 0.1] if ask.outputs[0] > ask.outputs[1] else [0.1, 0.9]
