@@ -51,9 +51,10 @@ def _draw_figures(canvas: Canvas, calibration: Calibration) -> None:
         "bold",
     )
     where = "within" if calibration.paired_within_groups else "across"
+    pairs = f"{wording.count(calibration.pairs, 'pair')} {where} groups"
     for name, title, remark in [
         ("auc", "AUC", "0.5 is chance"),
-        ("pairwise_accuracy", "Pairwise accuracy", f"{calibration.pairs:,} pairs {where} groups"),
+        ("pairwise_accuracy", "Pairwise accuracy", pairs),
         ("brier", "Brier score", "0 is best"),
         ("calibration_error", "Calibration error", "0 is best"),
     ]:

@@ -60,6 +60,68 @@ def test_a_few_rows_in_perfect_order_prove_little():
     assert result.intervals["auc"][0] < 0.5
 
 
+def test_no_figure_is_certain_because_a_few_rows_agree():
+    rows = rows_of([("1.000", 1), ("0", 0)], [("0.9", 1)], [("0.001", 0)])
+    result = run(rows, rank=True)
+    assert result.length_bias.correlation == pytest.approx(1)
+    assert result.length_bias.interval[0] < 0
+
+    result = run(rows_of([(1, 1), (0, 0)]), rank=True)
+    assert all(high - low > 0.5 for low, high in result.intervals.values())
+    assert result.selection.gain_interval[0] < 0
+
+
+def test_one_pair_proves_little_however_many_other_rows_there_are():
+    others = [[(index / 40, index % 2)] for index in range(40)]
+    result = run(rows_of([(0.9, 1), (0.1, 0)], *others))
+    assert (result.pairs, result.pairwise_accuracy) == (1, 1)
+    assert result.intervals["pairwise_accuracy"][0] < 0.5
+
+
+def test_copies_of_a_row_are_no_further_evidence():
+    rows = [{"output": row["output"], "label": row["label"]} for row in ROWS]
+    once, often = run(rows), run(rows * 20)
+    assert (often.rows, often.groups, often.pairs) == (120, 6, 3600)
+    assert often.intervals["auc"] == pytest.approx(once.intervals["auc"])
+    assert often.recommended is None
+    assert "Rows that repeat another: 114." in " ".join(often.notes)
+    assert "Bad rows whose copy is labelled good: 1, such as row 4." in once.notes
+
+
+def test_a_blank_context_among_others_is_an_empty_one():
+    def contexts(**options):
+        model = FakeModel()
+        rows = [{"output": "a", "label": 1, "context": "A."}, {"output": "b", "label": 0}]
+        assert run(rows, model, criteria=None, **options).rubric == "grounded"
+        return {question.case.context.text for question in model.questions}
+
+    assert contexts() == {"A.", ""}
+    assert contexts(context="B.") == {"A.", "B."}
+
+
+def write_runs(folder_of, **fields):
+    for number in range(4):
+        path = Path("runs", folder_of(number), f"{number}.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        messages = [
+            {"role": "user", "content": f"Do task {number}."},
+            {"role": "assistant", "content": "Done."},
+        ]
+        path.write_text(json.dumps({"reward": number % 2, "messages": messages, **fields}))
+    return "runs"
+
+
+def test_folders_that_sort_runs_by_label_are_no_groups():
+    assert run(write_runs(lambda number: ["bad", "good"][number % 2]), FakeModel()).groups == 4
+
+
+def test_runs_of_different_tasks_are_not_ranked_for_sharing_a_folder():
+    with pytest.raises(InputError, match="were given different tasks"):
+        run(write_runs(lambda _: "."), FakeModel(), rank=True)
+    named = write_runs(lambda _: ".", task_name="one")
+    assert run(named, FakeModel(), rank=True).selection.groups == 1
+
+
 def test_perfectly_calibrated_scores_can_have_no_calibration_error():
     rows = [
         {"output": str(tenths / 10), "label": int(index < tenths)}

@@ -96,6 +96,7 @@ def test_a_misspelt_column_and_an_empty_output_are_pointed_out():
             "line 2: this is not valid",
         ),
         ("a.jsonl", '{"label": 1}', "line 1: there is no output"),
+        ("a.jsonl", '{"output": NaN, "label": 1}', "line 1: there is no output"),
         ("a.json", "[1]", "item 1: a row must be an object"),
         pytest.param("a.json", "[" * 100_000, "nested over the limit", id="deep"),
     ],

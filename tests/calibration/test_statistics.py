@@ -108,6 +108,26 @@ def test_a_recommended_threshold_keeps_its_rate_on_new_outputs():
     assert 0.06 < fmean(rates_at(each, future).false_pass_rate for each in thresholds) < 0.11
 
 
+@pytest.mark.parametrize("sizes", [[1, 1, 1, 12], [6]], ids=["uneven", "even"])
+def test_the_rate_holds_where_a_groups_rows_score_alike(sizes):
+    def true_rate(seed):
+        generator = random.Random(seed)
+        points = []
+        for group in range(generator.choice([10, 20, 60])):
+            points += [Point(generator.random(), False, group)] * generator.choice(sizes)
+            points.append(Point(1.0, True, group))
+        rates, _ = recommend(points, 0.1)
+        return rates and 1 - rates.threshold
+
+    assert 0.02 < fmean(rate for seed in range(300) if (rate := true_rate(seed)) is not None) < 0.1
+
+
+def test_many_rows_in_few_groups_are_too_few_labels():
+    rates, note = recommend(drawn(400, per_group=40), 0.05)
+    assert rates is None
+    assert "at least 38 groups" in note
+
+
 def test_the_rows_that_judge_a_threshold_have_no_say_in_it():
     points = drawn(200)
     judging = set(halves(points)[1])

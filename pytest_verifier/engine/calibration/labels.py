@@ -5,9 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +20,8 @@ from pytest_verifier.evidence.limits import MAX_BYTES, too_deep
 Source = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 REQUIRED = ("output", "label")
-OPTIONAL = ("task", "context", "reference", "criteria", "group", "id")
+INPUTS = ("task", "context", "reference", "criteria")
+OPTIONAL = (*INPUTS, "group", "id")
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 30
 
@@ -39,10 +41,9 @@ class LabelledRow:
     good: bool
     output: object
     group: str | None = None
-    task: object = None
-    context: object = None
-    reference: object = None
-    criteria: object = None
+    grouped_by_folder: bool = False
+    inputs: dict[str, object] = field(default_factory=dict)
+    """Those of `INPUTS` that the row gives."""
 
 
 class Labels(NamedTuple):
@@ -76,17 +77,17 @@ def _from_records(records: Records) -> Labels:
             raise InputError(f"{place}: a row must be an object with an output and a label.")
         fields = _fields(record.items(), place)
         ignored |= dict.fromkeys(name for name in fields if name not in REQUIRED + OPTIONAL)
-        if fields.get("output") is None:
+        if _is_missing(fields.get("output")):
             raise InputError(f"{place}: there is no output. Add one, or remove the row.")
         given = {name: fields[name] for name in OPTIONAL if not _is_blank(fields.get(name))}
-        given |= {name: str(given[name]).strip() for name in ("id", "group") if name in given}
-        given.setdefault("id", f"row {len(rows) + 1}")
         rows.append(
             LabelledRow(
+                id=str(given.get("id", f"row {len(rows) + 1}")).strip(),
                 place=place,
                 good=_label(fields.get("label"), place),
                 output=fields["output"],
-                **given,
+                group=str(given["group"]).strip() if "group" in given else None,
+                inputs={name: given[name] for name in INPUTS if name in given},
             )
         )
     ungrouped = [row for row in rows if row.group is None]
@@ -116,9 +117,13 @@ def _word(value: object) -> str:
     return str(value).strip().lower()
 
 
+def _is_missing(value: object) -> bool:
+    # A data frame's empty cell is NaN.
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def _is_blank(value: object) -> bool:
-    # A data frame's empty cell is NaN, which does not equal itself.
-    return value is None or (isinstance(value, float) and value != value) or not _word(value)
+    return _is_missing(value) or not _word(value)
 
 
 def _label(value: object, place: str, name: str = "label") -> bool:
@@ -224,9 +229,15 @@ def _from_runs(folder: Path) -> Labels:
             continue
         # The reward is the label, so it leaves the run before anything can show it to a model.
         good = _label(run.pop("reward"), str(path), "reward")
-        group = str(run.get("task_name") or name.parent.as_posix())
         rows.append(
-            LabelledRow(id=name.as_posix(), place=str(path), good=good, output=run, group=group)
+            LabelledRow(
+                id=name.as_posix(),
+                place=str(path),
+                good=good,
+                output=run,
+                group=str(run.get("task_name") or name.parent.as_posix()),
+                grouped_by_folder=not run.get("task_name"),
+            )
         )
     if not rows:
         raise InputError(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from pytest_verifier.engine.verifier import Verifier
 
 FALSE_PASS_RATE = 0.05
-INPUTS = ("task", "context", "reference", "criteria")
 
 Track = Callable[[Sequence[Future[Outcome]]], Iterable[Future[Outcome]]]
 """Wraps the loop over results, as a progress bar does."""
@@ -51,8 +50,9 @@ class Study:
         self, verifier: Verifier, labels: Source, options: Mapping[str, Any], *, rank: bool
     ) -> None:
         self._verifier = verifier
-        self._options = options
+        self._options = {name: value for name, value in options.items() if value is not None}
         self._rows, self._notes = read_labels(labels)
+        self._has_contexts = any("context" in row.inputs for row in self._rows)
         self._scores = [self._score_job(row) for row in self._rows]
         self._groups = _groups(self._rows) if rank else {}
         # Whichever row is picked from a group of equal labels, the result is the same.
@@ -80,7 +80,7 @@ class Study:
         names += [mask(f"the ranking of {group}") for group in self._rankings]
         calibration = summarise(
             [
-                ScoredRow(name, row.good, row.group, outcome.result, job.rubric)
+                ScoredRow(name, row.good, row.group, _content(job), outcome.result, job.rubric)
                 for name, row, job, outcome in zip(
                     names, self._rows, self._scores, scores, strict=False
                 )
@@ -125,23 +125,36 @@ class Study:
     def _score_job(self, row: LabelledRow) -> Job:
         # The tables compare K repeats with fewer, so every row needs all K.
         fixed = {"adaptive": False, "strict": False}
-        with _located(row):
-            return self._verifier._score_job(row.output, {**self._options, **_inputs(row), **fixed})
+        try:
+            return self._verifier._score_job(row.output, self._options_of(row) | fixed)
+        except InputError as error:
+            raise InputError(f"{row.place}: {error}") from None
 
     def _rank_job(self, rows: Sequence[LabelledRow]) -> Job:
-        inputs = _inputs(rows[0])
-        if other := next((row for row in rows if _inputs(row) != inputs), None):
+        first = rows[0]
+        if other := next((row for row in rows if row.inputs != first.inputs), None):
             raise InputError(
                 f"{other.place}: rows that are ranked together must share their task, context, "
-                f"reference and criteria, and this one differs from {rows[0].place}. Give it "
+                f"reference and criteria, and this one differs from {first.place}. Give it "
                 "another group."
             )
-        outputs = [row.output for row in rows]
-        return self._verifier._intake.rank(outputs, {**self._options, **inputs})
+        job = self._verifier._intake.rank([row.output for row in rows], self._options_of(first))
+        # A named task's prompts may differ in a date or a host; a folder may hold anything.
+        if first.grouped_by_folder and len({run.prompt for run in job.outputs}) > 1:
+            raise InputError(
+                f"{first.place}: the runs in this folder were given different tasks, so they "
+                "cannot be ranked together. Give each task a folder, or each run a task_name."
+            )
+        return job
+
+    def _options_of(self, row: LabelledRow) -> dict[str, Any]:
+        # Among rows that are judged alike, a blank context is a search that found nothing.
+        blank = {"context": ""} if self._has_contexts and "criteria" not in row.inputs else {}
+        return blank | self._options | row.inputs
 
 
-def _inputs(row: LabelledRow) -> dict[str, object]:
-    return {name: value for name in INPUTS if (value := getattr(row, name)) is not None}
+def _content(job: Job) -> Hashable:
+    return job.task, job.outputs, job.context, job.reference, job.rubric.digest
 
 
 def _is_mixed(rows: Sequence[LabelledRow]) -> bool:
@@ -159,11 +172,3 @@ def _groups(rows: Sequence[LabelledRow]) -> dict[str, list[LabelledRow]]:
             "the same task the same group, or do not rank."
         )
     return groups
-
-
-@contextmanager
-def _located(row: LabelledRow) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{row.place}: {error}") from None

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
@@ -34,6 +35,8 @@ class ScoredRow:
     id: str
     good: bool
     group: str | None
+    content: Hashable
+    """Equal for rows that put the same question about the same output."""
     score: Score
     rubric: Rubric
 
@@ -79,7 +82,7 @@ def summarise(
         good=sum(row.good for row in rows),
         groups=stats.group_count(points),
         pairs=stats.compared_pairs(points).total,
-        paired_within_groups=any(each.total for each in stats.pairs_by_group(points)),
+        paired_within_groups=_paired_groups(points) > 0,
         current=rates_at(first.threshold, limits),
         target_false_pass_rate=false_pass_rate,
         recommended=recommended,
@@ -108,13 +111,16 @@ def select(groups: Sequence[tuple[Sequence[bool], Ranking | None]]) -> Selection
         for labels, ranking in groups
     ]
     gains = [pick - base for pick, base in zip(picked, chance, strict=True)]
-    gain = stats.ratio(gains, [1] * len(groups))
+    gain = stats.bootstrap({"gain": stats.ratio(gains, [1] * len(groups))}, len(groups))["gain"]
+    if _has_no_width(gain):
+        low, high = stats.wilson(fmean(picked), len(groups))
+        gain = low - fmean(chance), high - fmean(chance)
     return Selection(
         groups=len(groups),
         pass_at_1=fmean(chance),
         verifier=fmean(picked),
         oracle=fmean(any(labels) for labels, _ in groups),
-        gain_interval=stats.bootstrap({"gain": gain}, len(groups))["gain"],
+        gain_interval=gain,
     )
 
 
@@ -125,11 +131,11 @@ def _leaders(ranking: Ranking) -> list[int]:
 
 
 def _group_numbers(rows: Sequence[ScoredRow]) -> list[int]:
-    # Resampling a single group would claim that there is no uncertainty at all.
-    if len({row.group for row in rows}) == 1:
-        return list(range(len(rows)))
-    numbers: dict[str | int, int] = {}
-    return [numbers.setdefault(row.group or index, len(numbers)) for index, row in enumerate(rows)]
+    """Where the groups say no more than the labels do, only copies of a row share one."""
+    grouped = len({(row.group, row.good) for row in rows}) > 2
+    keys = [row.group if grouped else (row.content, row.good) for row in rows]
+    numbers: dict[Hashable, int] = {}
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
 def _estimates(
@@ -148,16 +154,28 @@ def _estimates(
             figures[name] = stats.once(statistic, points)
     defined = {name: statistics[name] for name in figures}
     intervals = stats.bootstrap(defined, stats.group_count(points))
-    # Rows that happen to be in perfect order stay so in every resample.
-    evidence = min(len({p.group for p in points if p.good == good}) for good in (True, False))
-    for name in ("auc", "pairwise_accuracy"):
-        if intervals[name][0] == intervals[name][1]:
-            intervals[name] = stats.wilson(figures[name], evidence)
     # Noise can only add to a sum of gaps, so the resamples lie above it: reach as far below.
     error = figures["calibration_error"]
     reach = max(abs(end - error) for end in intervals["calibration_error"])
     intervals["calibration_error"] = (max(0.0, error - reach), min(1.0, error + reach))
+    evidence = min(len({p.group for p in points if p.good == good}) for good in (True, False))
+    for name in filter(lambda name: _has_no_width(intervals[name]), figures):
+        if name == "length":
+            low, high = stats.wilson((figures[name] + 1) / 2, evidence)
+            intervals[name] = 2 * low - 1, 2 * high - 1
+        else:
+            paired = _paired_groups(points) if name == "pairwise_accuracy" else 0
+            intervals[name] = stats.wilson(figures[name], paired or evidence)
     return figures, intervals
+
+
+def _has_no_width(interval: Interval) -> bool:
+    """Groups that happen to agree do so in every resample, which is no proof of certainty."""
+    return math.isclose(*interval, abs_tol=1e-9)
+
+
+def _paired_groups(points: Sequence[Point]) -> int:
+    return sum(each.total > 0 for each in stats.pairs_by_group(points))
 
 
 def _repeats(score: Score) -> int:
@@ -233,5 +251,11 @@ def _caveats(rows: Sequence[ScoredRow], points: Sequence[Point]) -> Iterator[str
             "With so few labels, even the intervals are rough. Aim for at least "
             f"{FEW_ROWS} good and {FEW_ROWS} bad rows in {FEW_GROUPS} groups."
         )
+    distinct = {(row.content, p.good, p.group) for row, p in zip(rows, points, strict=True)}
+    if copies := len(rows) - len(distinct):
+        yield f"Rows that repeat another: {copies:,}. They count in the figures, not as more proof."
+    good = {row.content for row in rows if row.good}
+    if both := [row.id for row in rows if not row.good and row.content in good]:
+        yield f"Bad rows whose copy is labelled good: {len(both):,}, such as {both[0]}."
     if cut := sum(row.score.evidence[0].omitted > 0 for row in rows):
         yield f"{cut} of the {len(rows)} outputs had to be shortened to fit the model's context."

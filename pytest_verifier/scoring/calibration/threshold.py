@@ -52,19 +52,15 @@ def rates_at(threshold: float, points: Sequence[Point]) -> GateRates:
 def recommend(points: Sequence[Point], false_pass_rate: float) -> tuple[GateRates | None, str]:
     """A threshold with its rates on other rows, if there is one; and a note, or empty text."""
     choosing, judging = halves(points)
-    bad = sorted((point.value for point in choosing if not point.good), reverse=True)
-    # A new bad row beats the k-th highest of n with a chance of k / (n + 1).
-    place = math.floor(round(false_pass_rate * (len(bad) + 1), 9))
+    bad = sorted((point for point in choosing if not point.good), reverse=True)
+    allowed = _allowed_passes(bad, false_pass_rate)
     target = f"a false-pass rate of {100 * false_pass_rate:g}%"
-    if place < 1 or len({point.good for point in judging}) < 2:
-        needed = 2 * math.ceil(round(1 / false_pass_rate, 9) - 1)
-        counts = Counter(point.good for point in points)
+    if allowed < 0 or len({point.good for point in judging}) < 2:
         return None, (
-            f"There are too few labels to recommend a threshold for {target}: that takes at "
-            f"least {needed} bad rows and some good ones, spread over many groups, and there are "
-            f"{counts[False]} bad and {counts[True]} good. Label more, or accept a higher rate."
+            f"There are too few labels to recommend a threshold for {target}: "
+            f"{_shortfall(points, false_pass_rate)}. Label more, or accept a higher rate."
         )
-    threshold = _just_above(bad[place - 1], choosing)
+    threshold = _just_above(bad[allowed].value, choosing)
     if threshold > 1:
         return None, (
             f"No threshold reaches {target}, because too many bad rows get the top score. "
@@ -77,6 +73,28 @@ def recommend(points: Sequence[Point], false_pass_rate: float) -> tuple[GateRate
             "data. Sharpen the criteria, or use a stronger model."
         )
     return rates, ""
+
+
+def _allowed_passes(bad: Sequence[Point], false_pass_rate: float) -> int:
+    """How many of these rows may pass, if the rate must hold even should one more group pass whole.
+
+    This is conformal risk control. For lone rows it is the familiar k / (n + 1).
+    """
+    sizes = Counter(point.group for point in bad)
+    next_group = fmean(sizes[point.group] for point in bad) if bad else 1
+    return math.floor(round(false_pass_rate * (len(bad) + next_group) - next_group, 9))
+
+
+def _shortfall(points: Sequence[Point], false_pass_rate: float) -> str:
+    needed = 2 * math.ceil(round(1 / false_pass_rate, 9) - 1)
+    bad = [point.group for point in points if not point.good]
+    counts = f"there are {len(bad):,} bad and {len(points) - len(bad):,} good"
+    if len(set(bad)) == len(bad):
+        return f"that takes at least {needed} bad rows and some good ones, and {counts}"
+    return (
+        f"that takes bad rows in at least {needed} groups, more if their sizes differ, and some "
+        f"good rows; {counts}, and the groups with a bad row number {len(set(bad)):,}"
+    )
 
 
 def halves(points: Sequence[Point]) -> tuple[list[Point], list[Point]]:
