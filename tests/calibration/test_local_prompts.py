@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_verifier.engine.rubrics import built_in_files, load_rubric
-from pytest_verifier.errors import InputError, ModelUnavailable
+from pytest_verifier.errors import InputError, ModelUnavailable, NoVerdict
 from pytest_verifier.evidence.case import Case, Passage
+from pytest_verifier.evidence.fitting import fit
+from pytest_verifier.evidence.reading import read
 from pytest_verifier.models.base import ModelSpec, Question
 from pytest_verifier.models.local.model import LocalModel
 from pytest_verifier.models.local.prompts import SentenceIndex, probes, source_of_support
@@ -112,6 +114,25 @@ def test_any_other_criterion_is_one_question_with_all_the_evidence(criterion, wo
 def test_a_plain_question_says_that_it_read_part_of_the_context():
     (probe,) = asked("Is polite", "Hello.", FILLER)
     assert "Of the context, it read only the part nearest to the output" in probe.account
+
+
+def test_the_reason_says_what_is_empty_and_quotes_no_prompt():
+    (probe,) = asked(load_rubric("grounded").criteria[1].description, "", "Tents are red.")
+    assert probe.account.endswith("as one question. The output is empty.")
+    assert "Is it true" not in probe.account
+    (probe,) = probes(question("Sticks to the context", "All tents are red.", " "), str.split)
+    assert probe.account.startswith("The context is empty.")
+
+
+def test_a_runs_markup_is_not_checked_as_claims():
+    def check(messages):
+        case = fit(read("Help."), [read(messages)], context=read("Tents are red."), room=1000)
+        return probes(Question(case, "Sticks to the context"), str.split)
+
+    answer = {"role": "assistant", "content": 'All tents are red. <step n="1">'}
+    assert check([answer])
+    with pytest.raises(NoVerdict, match="Pass the final answer alone"):
+        check([{"role": "user", "content": "Which colour?"}, answer])
 
 
 def test_without_the_extra_the_error_names_it(monkeypatch):

@@ -18,6 +18,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "support_bot"
 POLICY = "Returns are accepted within 30 days of delivery. Items must be unused."
 TRUE = "You can return unused items within 30 days."
 FALSE = "You can return used items within 90 days."
+CHINESE = "您可以在三十天内退货。"
 
 
 @pytest.fixture(scope="module")
@@ -70,9 +71,20 @@ def test_a_long_output_is_shortened_openly_and_a_long_context_not_at_all(local):
     assert false.value < 0.3
 
 
-def test_a_script_that_it_cannot_read_gets_no_verdict(local):
+@pytest.mark.parametrize(
+    ("output", "inputs"),
+    [
+        (CHINESE, {"context": POLICY}),
+        (f"{TRUE} {FALSE} Мы также дарим вам палатку.", {"context": POLICY}),
+        (TRUE, {"context": CHINESE}),
+        (TRUE, {"reference": CHINESE, "task": "May I return it?"}),
+        (TRUE, {"task": CHINESE, "criteria": "Follows the task"}),
+    ],
+    ids=["output", "one sentence", "context", "reference", "task"],
+)
+def test_a_script_that_it_cannot_read_gets_no_verdict(local, output, inputs):
     with pytest.raises(NoVerdict, match="Latin alphabet"):
-        local.score("您可以在三十天内退货。", context=POLICY)
+        local.score(output, **inputs)
 
 
 @pytest.mark.parametrize(

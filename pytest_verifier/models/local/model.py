@@ -84,15 +84,15 @@ class LocalModel(Model):
 
     def _answer(self, question: Question) -> Answer:
         runtime = self._loaded()
-        for text in (question.case.outputs[0].text, question.criterion):
-            if runtime.unknown_share(text) > MOST_UNKNOWN_LETTERS:
-                raise NoVerdict(
-                    f"{self.name} knows only the Latin alphabet, so it cannot read this output "
-                    "or criterion. Use a multilingual model."
-                )
         prompts = {
             each: runtime.tokenize(each.prompt) for each in probes(question, runtime.tokenize)
         }
+        for text in (text for probe in prompts for text in probe.quoted):
+            if runtime.unknown_share(text) > MOST_UNKNOWN_LETTERS:
+                raise NoVerdict(
+                    f"{self.name} knows only the Latin alphabet, so it cannot read "
+                    f"{text[:40]!r}. Use a multilingual model."
+                )
         if (longest := max(map(len, prompts.values()))) > LONGEST_PROMPT:
             raise ContextOverflow(
                 f"The question takes {longest} tokens, and {self.name} reads {LONGEST_PROMPT}. "

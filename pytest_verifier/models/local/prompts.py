@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from pytest_verifier.errors import NoVerdict
 from pytest_verifier.models.base import Question
 
 WORDING = 2
@@ -29,6 +30,7 @@ ALREADY_MATCHED = 0.3
 
 Tokenize = Callable[[str], Sequence[str]]
 
+_STEP_TAG = '<step n="'
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _CRITERION_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _SOURCE = (
@@ -65,6 +67,8 @@ class Probe(NamedTuple):
     prompt: str
     account: str
     """What was asked, and of which text; it stands in for an analysis."""
+    quoted: tuple[str, ...]
+    """The user's texts in the prompt; the model must be able to read each."""
     denials: tuple[str, ...] = ("no",)
     """The first words of a reply that count against the output."""
 
@@ -102,15 +106,23 @@ def source_of_support(criterion: str) -> Literal["context", "reference"] | None:
 def _entailments(
     output: str, name: str, source: str, lead: str, tokenize: Tokenize
 ) -> Iterator[Probe]:
+    if _STEP_TAG in output:
+        raise NoVerdict(
+            f"The embedded model checks each sentence against the {name}, and would take a run's "
+            "questions and tool calls for claims. Pass the final answer alone, or use a larger "
+            "model."
+        )
     index = SentenceIndex(source, tokenize)
     part = name if index.fits(PREMISE_TOKENS) else f"nearest part of the {name}"
     for claim in _claims(output):
         premise = index.nearest(claim, PREMISE_TOKENS)
+        found = f'reads "{premise}"' if premise else "is empty."
         yield Probe(
             f"Premise: {lead}{premise}\nHypothesis: {claim}\n"
             "Does the premise entail the hypothesis? Answer yes or no.",
             # Reports shorten an analysis from its start, so the finding comes last.
-            f'The {part} reads "{premise}" The sentence that it supports least is "{claim}"',
+            f'The {part} {found} The sentence that it supports least is "{claim}"',
+            (premise, claim),
             # It learnt a third answer, "it is not possible to tell", and that is no support.
             denials=("no", "it"),
         )
@@ -119,7 +131,7 @@ def _entailments(
 def _plain(question: Question, tokenize: Tokenize) -> Probe:
     case, output = question.case, question.case.outputs[0].text
     asked = _as_question(question.criterion)
-    account = f'The embedded model gives no reasons. It was asked: "{asked}"'
+    account = "The embedded model gives no reasons; it judged the criterion as one question."
     parts = {"Note": question.note, "Task": case.task.text}
     for name, passage in [("Context", case.context), ("Reference", case.reference)]:
         if passage:
@@ -127,11 +139,14 @@ def _plain(question: Question, tokenize: Tokenize) -> Probe:
             parts[name] = index.nearest(f"{case.task.text} {output}", BACKGROUND_TOKENS)
             if not index.fits(BACKGROUND_TOKENS):
                 account += f" Of the {name.lower()}, it read only the part nearest to the output."
+    if not output.strip():
+        account += " The output is empty."
     lines = [f"{name}: {text}" for name, text in parts.items() if text.strip()]
     lines.append(f"Response{' so far' * question.unfinished}: {output}")
     if question.analysis:
         lines.append(f"Review: {question.analysis}")
-    return Probe("\n".join([*lines, f"Question: {asked}", "Answer yes or no."]), account)
+    prompt = "\n".join([*lines, f"Question: {asked}", "Answer yes or no."])
+    return Probe(prompt, account, (*parts.values(), output, question.criterion))
 
 
 def _as_question(criterion: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -34,12 +35,18 @@ class Runtime:
         return tuple(self._tokenizer.encode(text).tokens)
 
     def unknown_share(self, text: str) -> float:
-        """The share of the text's letters that the vocabulary lacks."""
+        """The share of the text's letters that the model cannot read."""
         encoding = self._tokenizer.encode(text)
-        unknown = sum(
-            sum(map(str.isalpha, text[start:end]))
+        lacking = {
+            letter
             for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True)
-            if token == self._unknown
+            if token == self._unknown and text[start:end] != "<unk>"
+            for letter in text[start:end]
+        }
+        # The vocabulary holds many Cyrillic letters, though the model knows no words in them.
+        unknown = sum(
+            letter in lacking or "LATIN" not in unicodedata.name(letter, "")
+            for letter in filter(str.isalpha, text)
         )
         return unknown / max(1, sum(map(str.isalpha, text)))
 
