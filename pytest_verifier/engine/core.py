@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pytest_verifier.engine.briefing import Briefing
 from pytest_verifier.engine.budget import Budget
 from pytest_verifier.engine.channel import Channel, Tab
 from pytest_verifier.engine.hearing import Hearing
@@ -71,15 +72,15 @@ class Engine:
 
     async def _hear(self, job: Job, judge: Judge, tab: Tab) -> Judged:
         """Judge the evidence, and refit it once if the server finds it too long."""
-        hearing = Hearing(job, judge, tab)
+        briefing = Briefing(job, judge)
         try:
-            if judge.last_overflow and hearing.largest_prompt > judge.last_overflow[0]:
+            if judge.last_overflow and briefing.largest_prompt > judge.last_overflow[0]:
                 raise ContextOverflow("", limit=judge.last_overflow[0])
-            return await hearing.result()
+            return await Hearing(briefing, tab).result()
         except (ContextOverflow, NotRecorded) as error:
-            room = _smaller_room(error, hearing, judge, tab)
+            room = _smaller_room(error, briefing, tab)
         try:
-            return await Hearing(job, judge, tab, room).result()
+            return await Hearing(Briefing(job, judge, room), tab).result()
         except ContextOverflow as error:
             raise NoVerdict(
                 f"{error} It was still too long when refitted to {room:,} tokens; set "
@@ -87,18 +88,17 @@ class Engine:
             ) from None
 
 
-def _smaller_room(
-    error: ContextOverflow | NotRecorded, hearing: Hearing, judge: Judge, tab: Tab
-) -> int:
+def _smaller_room(error: ContextOverflow | NotRecorded, briefing: Briefing, tab: Tab) -> int:
     """The choice is stored, since a later run finds its readings only by making the same cuts."""
-    key = digest(judge.identity, Prefix(hearing.case).digest)
+    judge = briefing.judge
+    key = digest(judge.identity, Prefix(briefing.case).digest)
     tab.keys.add(key)
     stored = judge.store.refits(key)
     if isinstance(error, NotRecorded):
         if stored is None:
             raise error
         return stored[1]
-    size = hearing.largest_prompt
+    size = briefing.largest_prompt
     room = size // 2
     if error.limit:
         ratio = judge.last_overflow[1] if judge.last_overflow else LEAST_TOKEN_RATIO
@@ -109,6 +109,8 @@ def _smaller_room(
             judge.last_overflow = (error.limit, ratio)
         for_prompt = error.limit - min(judge.model.reply_tokens, error.limit // 4)
         room = int(min(for_prompt / ratio - PROMPT_TOKENS, 0.9 * size))
+    if room <= 0:
+        raise NoVerdict(f"{error} That leaves no room for evidence; use a larger context.".strip())
     if stored and stored[0] == error.limit:
         return stored[1]
     judge.store.keep_refit(key, error.limit, room)

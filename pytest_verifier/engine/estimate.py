@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from pytest_verifier.engine.hearing import Hearing
+from pytest_verifier.engine.briefing import Briefing
 from pytest_verifier.engine.jobs import CompareGoal, Job, RankGoal
 from pytest_verifier.engine.judge import Judge
 from pytest_verifier.engine.prices import PROMPT_TOKENS, price
@@ -46,9 +46,9 @@ class Estimate:
 
 
 def estimate(job: Job, judge: Judge) -> Estimate:
-    hearing = Hearing(job, judge)
-    goal, rubric, policy = job.goal, job.rubric, hearing.policy
-    count = len(set(hearing.originals))
+    briefing = Briefing(job, judge)
+    goal, rubric, policy = job.goal, job.rubric, briefing.policy
+    count = len(set(briefing.originals))
     paired = isinstance(goal, RankGoal | CompareGoal) and count > 1
     if paired and (judge.model.judges_pairs or not judge.deterministic):
         how = goal if isinstance(goal, RankGoal) else RankGoal((), "ppt", 2, 0)
@@ -59,7 +59,7 @@ def estimate(job: Job, judge: Judge) -> Estimate:
     else:
         least, most = (count * each for each in repeats.sample_range(rubric, policy))
     fewest_calls = min(least, math.ceil(least / min(judge.samples_per_call, policy.repeats)))
-    prompt = hearing.largest_prompt + PROMPT_TOKENS
+    prompt = briefing.largest_prompt + PROMPT_TOKENS
     low = _cost(judge, fewest_calls, least, prompt, REPLY_TOKENS[0])
     high = _cost(judge, most, most, prompt, REPLY_TOKENS[1])
     stages = len(judge.models)

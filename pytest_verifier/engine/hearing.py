@@ -1,4 +1,4 @@
-"""One job before one judge: fits its evidence, plays its plan and labels the result."""
+"""Plays a job's plan before a judge, and labels the result."""
 
 from __future__ import annotations
 
@@ -9,18 +9,16 @@ from dataclasses import replace
 from itertools import count
 from typing import Any
 
+from pytest_verifier.engine.briefing import Briefing
 from pytest_verifier.engine.channel import Tab
-from pytest_verifier.engine.jobs import CompareGoal, Job, ProgressGoal, RankGoal, ScoreGoal
-from pytest_verifier.engine.judge import Judge, Prefix, gather_all
-from pytest_verifier.errors import InputError
-from pytest_verifier.evidence.case import Case
-from pytest_verifier.evidence.fitting import estimate_tokens, fit, shown
+from pytest_verifier.engine.jobs import CompareGoal, ProgressGoal, RankGoal, ScoreGoal
+from pytest_verifier.engine.judge import Prefix, gather_all
 from pytest_verifier.evidence.transcript import Step
 from pytest_verifier.models.base import Question
 from pytest_verifier.scoring.plan import Ask, Plan, Result
 from pytest_verifier.scoring.progress import Progress
 from pytest_verifier.scoring.repeats import score_plan
-from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score, Shown
+from pytest_verifier.scoring.results import Checkpoint, Judged, Ranking, Score
 from pytest_verifier.scoring.scale import Sample
 from pytest_verifier.scoring.tournament import compare_plan, rank_plan
 
@@ -29,68 +27,17 @@ STEP_SUMMARY = 160
 
 
 class Hearing:
-    def __init__(
-        self, job: Job, judge: Judge, tab: Tab | None = None, room: int | None = None
-    ) -> None:
-        self._job = job
-        self._judge = judge
-        self._tab = tab or Tab(0)
-        if room is None:
-            room = job.context_tokens or judge.room
-        self.policy = replace(job.policy, deterministic=judge.deterministic)
+    def __init__(self, briefing: Briefing, tab: Tab) -> None:
+        self._briefing = briefing
+        self._job = job = briefing.job
+        self._judge = briefing.judge
+        self._policy = briefing.policy
+        self._tab = tab
         self._descriptions = {each.name: each.description for each in job.rubric.criteria}
-        self._rubric_tokens = estimate_tokens(job.rubric.note) + max(
-            map(estimate_tokens, self._descriptions.values())
-        )
-        paired = isinstance(job.goal, CompareGoal | RankGoal) and judge.model.judges_pairs
-        self.per_prompt = min(2 if paired else 1, len(job.outputs)) or 1
-        self.case = self._fitted(room - self._rubric_tokens)
         self._repeats: defaultdict[tuple[int, str], Iterator[int]] = defaultdict(count)
         self._prefixes: dict[tuple[int, ...], Prefix] = {}
         # Each prefix of a run extends the last, so they fill the server's cache in turn.
         self._shared_warming = asyncio.Lock() if isinstance(job.goal, ProgressGoal) else None
-
-    def _fitted(self, room: int) -> Case:
-        job = self._job
-        blind = next((model for model in self._judge.models if not model.takes_images), None)
-        inputs = filter(None, [job.task, job.context, job.reference, *job.outputs])
-        if blind and any(step.images for each in inputs for step in each.steps):
-            raise InputError(f"{blind.name} takes no images. Use a model that does, or drop them.")
-        # A prefix is fitted alone, so that not even its cuts depend on later steps.
-        alone = isinstance(job.goal, ProgressGoal)
-        cases = [
-            fit(
-                job.task,
-                outputs,
-                context=job.context,
-                reference=job.reference,
-                room=room,
-                per_prompt=self.per_prompt,
-                takes_images=blind is None,
-            )
-            for outputs in ([(each,) for each in job.outputs] if alone else [job.outputs])
-        ]
-        self._alone = cases if alone else None
-        return replace(cases[-1], outputs=tuple(each for case in cases for each in case.outputs))
-
-    @property
-    def largest_prompt(self) -> int:
-        """Tokens of evidence and rubric."""
-        outputs = sorted(self.case.outputs, key=lambda passage: len(passage.text))
-        largest = replace(self.case, outputs=tuple(outputs[-self.per_prompt :]))
-        return Prefix(largest).tokens + self._rubric_tokens
-
-    @property
-    def originals(self) -> list[int]:
-        """For each output, the position of the first one with the same evidence."""
-        first: dict[object, int] = {}
-        return [
-            # Two outputs that differ only in what was cut are not the same.
-            first.setdefault((passage, passage.omitted and output.steps), position)
-            for position, (passage, output) in enumerate(
-                zip(self.case.outputs, self._job.outputs, strict=True)
-            )
-        ]
 
     async def result(self) -> Judged:
         job, goal = self._job, self._job.goal
@@ -111,40 +58,26 @@ class Hearing:
             rubric=job.rubric.name,
             rubric_digest=job.rubric.digest,
             granularity=self._judge.model.granularity or job.granularity,
-            task=self.case.task.text[:TASK_EXCERPT],
-            evidence=self.evidence,
+            task=self._briefing.case.task.text[:TASK_EXCERPT],
+            evidence=self._briefing.evidence,
             usage=self._tab.usage,
         )
 
-    @property
-    def evidence(self) -> tuple[Shown, ...]:
-        notes = tuple(
-            f"{passage.omitted:,} characters of the {name} were cut to fit the model's context."
-            for name, passage in [
-                ("context", self.case.context),
-                ("reference", self.case.reference),
-            ]
-            if passage and passage.omitted
-        )
-        pairs = list(zip(self._job.outputs, self.case.outputs, strict=True))
-        accounts = [shown(*pair) for pair in (pairs[-1:] if self._alone else pairs)]
-        return tuple(
-            replace(each, notes=each.notes + notes) if notes else each for each in accounts
-        )
-
     async def _score(self, output: int) -> Score:
-        return await self._play(score_plan(self._job.rubric, self.policy), [output])
+        return await self._play(score_plan(self._job.rubric, self._policy), [output])
 
     async def _compare(self) -> Judged:
-        return await self._play(compare_plan(self._job.rubric, self.policy), self.originals)
+        return await self._play(
+            compare_plan(self._job.rubric, self._policy), self._briefing.originals
+        )
 
     async def _rank(self, goal: RankGoal) -> Ranking:
-        originals = self.originals
+        originals = self._briefing.originals
         distinct = sorted(set(originals))
         plan = rank_plan(
             len(distinct),
             self._job.rubric,
-            self.policy,
+            self._policy,
             strategy=goal.strategy,
             pivots=goal.pivots,
             seed=goal.seed,
@@ -203,11 +136,13 @@ class Hearing:
         self, outputs: tuple[int, ...], criterion: str, repeats: list[int]
     ) -> list[Sample]:
         if outputs not in self._prefixes:
-            case = self._alone[outputs[0]] if self._alone else self.case
-            case = replace(case, outputs=tuple(self.case.outputs[i] for i in outputs))
+            case = self._briefing.case_of(outputs)
             self._prefixes[outputs] = Prefix(case, self._shared_warming or asyncio.Lock())
         job, prefix = self._job, self._prefixes[outputs]
-        unfinished = bool(self._alone) or (isinstance(job.goal, ScoreGoal) and job.goal.unfinished)
+        goal = job.goal
+        unfinished = (
+            goal.unfinished if isinstance(goal, ScoreGoal) else isinstance(goal, ProgressGoal)
+        )
         question = Question(
             prefix.case, self._descriptions[criterion], job.rubric.note, job.granularity, unfinished
         )

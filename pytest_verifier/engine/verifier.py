@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack, cast
 
+from pytest_verifier.engine.briefing import Briefing
 from pytest_verifier.engine.core import Engine
 from pytest_verifier.engine.estimate import Estimate, estimate
-from pytest_verifier.engine.hearing import Hearing
 from pytest_verifier.engine.intake import Intake
 from pytest_verifier.engine.jobs import Job, Outcome, ScoreGoal
 from pytest_verifier.engine.judge import Judge
@@ -134,8 +134,8 @@ class Verifier:
     def evidence(self, output: object, **options: Unpack[Options]) -> tuple[Case, Shown]:
         """What the model would see of the output and its task. Calls no model."""
         job = replace(self._intake, checks_needs=False).score(output, options, ScoreGoal())
-        hearing = Hearing(job, self._idle_judge(job))
-        return hearing.case, hearing.evidence[0]
+        briefing = Briefing(job, self._idle_judge(job))
+        return briefing.case, briefing.evidence[0]
 
     def close(self) -> None:
         """Release connections. The verifier opens new ones if it is used again."""
