@@ -16,6 +16,6 @@ def test_the_documented_provider_works_from_a_conftest(pytester):
             verifier.check(reply, task="Ask for patience.", criteria="Is polite")
         """
     )
-    result = pytester.runpytest("--verifier-model", "house:v2")
+    result = pytester.runpytest("-pno:asyncio", "--verifier-model=house:v2")
     result.assert_outcomes(passed=1, failed=1)
     result.stdout.fnmatch_lines(["*The classifier gave 0.1*"])

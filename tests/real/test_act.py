@@ -22,7 +22,11 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / "examples" / "workflows"
 WORKFLOWS = sorted([*EXAMPLES.glob("*.yml"), *ROOT.glob(".github/workflows/*.yml")])
 OURS = "OWNER/pytest-llm-verifier"
-ALREADY_INSTALLED = f'#!/bin/sh\n[ "$2" = pip ] || exec "{sys.executable}" "$@"\n'
+# The workflows' Python is ours, less the plugins that our other tests' packages bring.
+ALREADY_INSTALLED = f"""#!/bin/sh
+export PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTEST_PLUGINS=pytest_verifier.plugin
+[ "$2" = pip ] || exec "{sys.executable}" "$@"
+"""
 STAND_INS = {
     "actions/checkout": 'git clone -q --depth=1 "$ORIGIN" . && '
     '{ [ -z "$REF" ] || { git fetch -q --unshallow origin "$REF" && git checkout -q "$REF"; }; }',

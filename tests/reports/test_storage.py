@@ -84,7 +84,7 @@ GOOD = json.dumps(to_json(run(case("a", score(0.9)))))
         (GOOD.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
         (GOOD.replace('"finished"', '"other"'), "finished is missing"),
         (GOOD.replace('"outcome": "passed"', '"outcome": "fine"'), "at tests.0.outcome"),
-        (GOOD.replace('"value": 0.9', '"value": NaN'), "at tests.0.scores.0.value"),
+        (GOOD.replace('"value": 0.9', '"value": NaN'), "damaged run record"),
         (GOOD.replace('"value": 0.9', '"value": -0.9'), "a score of .* is impossible"),
         (GOOD.replace('"granularity": 20', '"granularity": 0'), "a score of .* is impossible"),
         (GOOD.replace('"calls": 2', '"calls": ' + "9" * 400), "a number is too long"),
