@@ -19,7 +19,7 @@ lint: $(VENV)/.local $(VENV)/.test $(VENV)/.lint
 	$(BIN)/lint-imports
 
 real: $(VENV)/.local $(VENV)/.test $(VENV)/.real
-	$(BIN)/pytest -q -m real -rs
+	$(BIN)/pytest -q -m real -rs --timeout=1800
 
 pins: $(VENV)/.real
 	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras \

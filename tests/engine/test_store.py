@@ -120,7 +120,7 @@ def test_two_branches_recordings_merge_without_a_conflict(remote):
 
 
 def test_identical_questions_in_flight_share_their_calls(remote, server):
-    server.latency = 0.05
+    server.latency = 0.3
     verifier = remote(**FIXED, mode="off")
 
     async def main():

@@ -118,7 +118,7 @@ def test_the_oldest_job_goes_first_and_a_cancelled_one_frees_its_turn():
 
 
 def test_a_prefix_is_warmed_only_where_it_is_long(remote, server):
-    server.latency = 0.05
+    server.latency = 0.25
     verifier = remote(**{**ONE, "criteria": "coding-agent"})
     long = verifier.score("a long log line\n" * 2000, task="t")
     assert server.counts.peak_in_flight == 2
