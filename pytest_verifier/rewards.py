@@ -55,9 +55,11 @@ class GroupReward:
             {"task": prompt, **{name: columns[key][row] for name, key in self._columns.items()}}
             for row, prompt in enumerate(prompts)
         ]
-        groups: dict[str, list[int]] = {}
+        # By equality: prompts may be lists, or hold images that print differently for each copy.
+        groups: dict[int, list[int]] = {}
         for row, question in enumerate(questions):
-            groups.setdefault(repr(question), []).append(row)
+            first = next((each for each in reversed(groups) if questions[each] == question), row)
+            groups.setdefault(first, []).append(row)
 
         def reward_group(rows: list[int]) -> dict[int, float]:
             if all(completions[row] == completions[rows[0]] for row in rows):

@@ -7,6 +7,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -31,6 +32,15 @@ def print_result(result: Any, as_text: Callable[..., str], options: dict[str, An
         color = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         text = as_text(result, width=shutil.get_terminal_size((100, 24)).columns, color=color)
         click.echo(text.rstrip("\n"))
+
+
+def waiting() -> AbstractContextManager[object]:
+    """Shows a person that the command is at work."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status("Waiting for the model")
 
 
 def print_estimate(estimate: Estimate, options: dict[str, Any]) -> None:

@@ -19,7 +19,7 @@ from pytest_verifier.cli.options import (
     setting_options,
     source,
 )
-from pytest_verifier.cli.output import print_estimate, print_result, save_record
+from pytest_verifier.cli.output import print_estimate, print_result, save_record, waiting
 
 LEVEL = click.FloatRange(0, 1)
 
@@ -49,7 +49,8 @@ def command(file: Path, **options: Any) -> None:
         if options["dry_run"]:
             print_estimate(verifier.estimate_progress(source(file), **given), options)
             return
-        progress = verifier.progress(source(file), **given)
+        with waiting():
+            progress = verifier.progress(source(file), **given)
     failures = []
     for option, check in [
         ("ends_above", progress.assert_ends_above),

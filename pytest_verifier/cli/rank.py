@@ -19,7 +19,7 @@ from pytest_verifier.cli.options import (
     setting_options,
     settings_layer,
 )
-from pytest_verifier.cli.output import print_estimate, print_result, save_record
+from pytest_verifier.cli.output import print_estimate, print_result, save_record, waiting
 from pytest_verifier.errors import InputError
 
 if TYPE_CHECKING:
@@ -89,7 +89,8 @@ def _rank_files(
 
     if options["dry_run"]:
         return print_estimate(verifier.estimate_rank(files, **given), options)
-    ranking = verifier.rank(files, **given)
+    with waiting():
+        ranking = verifier.rank(files, **given)
     test = TestRecord(id="rank", outcome="passed", rankings=(ranking,), usage=ranking.usage)
     commit = verifier.project.checkout[1]
     save_record(RunRecord(commit=commit, exit_status=0, tests=(test,)), options)
@@ -119,7 +120,8 @@ def _rank_branches(given: dict[str, Any], options: dict[str, Any]) -> int:
         if options["dry_run"]:
             print_estimate(estimate_branches(verifier, field, **given), options)
             return 0
-        result = rank_branches(verifier, field, **given)
+        with waiting():
+            result = rank_branches(verifier, field, **given)
     record = RunRecord.of_branches(result, options["require_pass"])
     save_record(record, options)
     _print(result, branches_text, ranking_comment, options)

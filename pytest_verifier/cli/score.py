@@ -19,7 +19,13 @@ from pytest_verifier.cli.options import (
     setting_options,
     source,
 )
-from pytest_verifier.cli.output import print_estimate, print_json, print_result, save_record
+from pytest_verifier.cli.output import (
+    print_estimate,
+    print_json,
+    print_result,
+    save_record,
+    waiting,
+)
 from pytest_verifier.errors import NoVerdict
 
 if TYPE_CHECKING:
@@ -59,7 +65,8 @@ def command(files: tuple[Path, ...], **options: Any) -> None:
             print_estimate(sum(estimates, Estimate()), options)
             return
         try:
-            tests = tuple(pool.map(lambda file: _judge(verifier, file, given), files))
+            with waiting():
+                tests = tuple(pool.map(lambda file: _judge(verifier, file, given), files))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
     outcomes = {test.outcome for test in tests}

@@ -23,14 +23,14 @@ from pytest_verifier.models.base import Analysis, Answer, Model
 from pytest_verifier.scoring.results import Usage
 
 ATTEMPTS = 12
-"""While the server answers other requests, or says that it is only busy."""
-SILENT_ATTEMPTS = 6
-"""While it answers nothing."""
+ATTEMPTS_BEFORE_ANY_ANSWER = 6
+"""A wrong address should be reported quickly. Refusals for overload do not count."""
 ATTEMPTS_AFTER_GIVING_UP = 2
 JOBS_LOST_BEFORE_STOPPING = 3
 """One input that crashes a server must not end the run; several in a row mean that it is gone."""
 FIRST_PAUSE = 0.2
-LONGEST_PAUSE = 20.0
+LONGEST_PAUSE = 4.0
+LONGEST_PAUSE_IF_OVERLOADED = 20.0
 LONGEST_RETRY_AFTER = 120.0
 
 Reply = TypeVar("Reply", Answer, Analysis)
@@ -85,14 +85,17 @@ class Channel:
                 if attempts >= ATTEMPTS or (failure.retry_after or 0) > LONGEST_RETRY_AFTER:
                     raise self._give_up(failure, tab)
                 # Pausing inside the slot keeps others from filling it with more failures.
-                await asyncio.sleep(_pause(attempts, failure.retry_after))
+                await asyncio.sleep(_pause(attempts, failure))
                 if self._answers > answers:
                     silent_attempts, silent_seconds = 0, 0.0
 
     def _is_silent(self, attempts: int, seconds: float) -> bool:
-        allowed = ATTEMPTS_AFTER_GIVING_UP if self._jobs_lost else SILENT_ATTEMPTS
-        # Two whole timeouts are enough, unless they are so short that more cost little.
-        return attempts >= allowed or seconds >= max(2 * self._timeout, 60)
+        """Whether to stop retrying a request while no other is being answered either."""
+        allowed, timeouts = (ATTEMPTS, 4) if self._answers else (ATTEMPTS_BEFORE_ANY_ANSWER, 2)
+        if self._jobs_lost:
+            allowed = ATTEMPTS_AFTER_GIVING_UP
+        # Timeouts so short that more of them cost little are not counted.
+        return attempts >= allowed or seconds >= max(timeouts * self._timeout, 60)
 
     def _give_up(self, failure: TransientFailure, tab: Tab) -> NoVerdict:
         message = f"{failure} Retries did not help."
@@ -160,6 +163,7 @@ class Channel:
         return cost
 
 
-def _pause(attempts: int, retry_after: float | None) -> float:
-    backoff = min(FIRST_PAUSE * 2.0 ** (attempts - 1), LONGEST_PAUSE) * _jitter.uniform(0.5, 1)
-    return max(backoff, retry_after or 0)
+def _pause(attempts: int, failure: TransientFailure) -> float:
+    longest = LONGEST_PAUSE_IF_OVERLOADED if failure.overloaded else LONGEST_PAUSE
+    backoff = min(FIRST_PAUSE * 2.0 ** (attempts - 1), longest) * _jitter.uniform(0.5, 1)
+    return max(backoff, failure.retry_after or 0)

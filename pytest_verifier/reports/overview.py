@@ -239,8 +239,12 @@ def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
 def headline(record: RunRecord) -> str:
     if not record.tests and (record.branches or record.calibration):
         return "Ranking" if record.branches else "Calibration"
-    if not record.tests and outcome(record) == "passed":
-        return "Nothing scored"
+    if outcome(record) == "passed" and not any(test.path or test.scores for test in record.tests):
+        # A command that ranks or draws a curve has passed nothing.
+        if any(test.progress or test.rankings for test in record.tests):
+            return "Progress" if record.tests[0].progress else "Ranking"
+        if not record.tests:
+            return "Nothing scored"
     return STATUS_WORDS[outcome(record)].capitalize()
 
 

@@ -94,7 +94,8 @@ def test_show_gives_what_is_sent_and_needs_no_model(cli, server, monkeypatch):
 
 
 def test_progress_can_gate(cli):
-    assert cli("progress", "run.json", "--ends-above", "0.5").exit_code == 0
+    assert cli("progress", "run.json", "--ends-above", "0.5", "--html", "p.html").exit_code == 0
+    assert ">Progress</h1>" in Path("p.html").read_text()
     result = cli("progress", "bad.txt", "--task", "Add.", "--ends-above", "0.5", "--html", "p.html")
     assert result.exit_code == 1
     assert "Step 1" in result.stderr

@@ -5,6 +5,7 @@ import statistics
 import warnings
 from itertools import pairwise
 
+import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -126,6 +127,14 @@ def test_group_rewards_are_standardised_within_each_prompt():
     assert statistics.pstdev(rewards[::2]) == pytest.approx(0.1)
     assert sum(rewards) == pytest.approx(0)
     assert reward.__name__ == "verifier"
+
+
+def test_copies_of_a_prompt_with_an_image_are_one_group():
+    prompts = [
+        [{"role": "user", "content": ["Name it.", PIL.Image.new("RGB", (1, 1))]}] for _ in range(2)
+    ]
+    reward = GroupReward(Verifier(FakeModel(last_level)))
+    assert reward(prompts, ["level=0.9", "level=0.1"]) == pytest.approx([0.1, -0.1])
 
 
 def test_an_outage_raises_instead_of_rewarding(remote):

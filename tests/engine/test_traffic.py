@@ -25,6 +25,7 @@ ONE = {"criteria": "Is right.", "mode": "off", "repeats": 1}
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr("pytest_verifier.engine.channel.FIRST_PAUSE", 0.0005)
+    monkeypatch.setattr("pytest_verifier.engine.channel.LONGEST_PAUSE", 0.001)
 
 
 def score_all(verifier, outputs):
@@ -69,6 +70,12 @@ def test_one_input_that_crashes_the_server_does_not_end_the_run():
         with pytest.raises(NoVerdict, match="Retries did not help"):
             verifier.score(f"poison {n}", task="t")
         assert verifier.score("fine", task="t") == 0.9
+
+
+def test_a_server_that_has_answered_gets_every_try_even_from_one_caller_at_a_time():
+    failures = iter([False, *[True] * 11, False])
+    verifier = Verifier(Scripted(lambda _: next(failures) and TransientFailure("500.")), **ONE)
+    assert verifier.score("a") == verifier.score("b") == 0.9
 
 
 def test_after_a_fatal_error_nothing_more_is_sent():
