@@ -177,4 +177,5 @@ def _with_names(ranking: Ranking, goal: RankGoal, originals: list[int]) -> Ranki
         replace(match, a=groups[int(match.a)][0], b=groups[int(match.b)][0])
         for match in ranking.matches
     )
-    return replace(ranking, ranking=tuple(standings), matches=matches)
+    named = replace(ranking, ranking=tuple(standings), matches=matches)
+    return replace(named, decisive=False) if named.all_identical else named

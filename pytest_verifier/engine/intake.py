@@ -168,7 +168,7 @@ class _Call:
             if not (given[need] if need == "context" else _has_content(given[need])):
                 raise InputError(
                     f"The rubric {rubric.name!r} judges against the {need}, and none was given. "
-                    f"Pass {need}=... (--{need} on the command line)."
+                    f"Pass {need}=... (--{need} on the command line), or other criteria."
                 )
         assert given["task"]
         return Job(

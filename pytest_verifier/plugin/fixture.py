@@ -23,6 +23,8 @@ _USUAL_CONCURRENCY = 64
 class SessionVerifier(Verifier):
     """Uses the run's settings, store and budget. Its results go to the test that is running."""
 
+    _is_shared = True
+
     def __init__(self, trial: Callable[[], Trial], intake: Callable[[], Intake]) -> None:
         self._trial = trial
         self._current_intake = intake
@@ -40,8 +42,10 @@ class SessionVerifier(Verifier):
 
     def _score_job(self, output: object, options: Mapping[str, Any], checked: bool = False) -> Job:
         job = super()._score_job(output, options, checked)
-        position = len(self._trial().attempt.calls) + 1
-        return job if job.name or position == 1 else replace(job, name=f"#{position}")
+        return job if job.name else replace(job, name=self._next_name())
+
+    def _next_name(self) -> str:
+        return f"shared #{sum(call.shared for call in self._trial().attempt.calls) + 1}"
 
     def _start(self, job: Job, submitted: bool = False) -> Future[Outcome]:
         runtime, trial = self._intake.runtime, self._trial()
@@ -51,6 +55,7 @@ class SessionVerifier(Verifier):
             _calling_line(trial.file),
             binding=goal.binding and not trial.attempt.ended,
             submitted=submitted,
+            shared=self._is_shared,
             is_step=goal.unfinished,
             load=len(job.rubric.criteria) / (runtime.settings.concurrency or _USUAL_CONCURRENCY),
             isolated=runtime.is_isolated(job),
@@ -66,6 +71,8 @@ class SessionVerifier(Verifier):
 
 class VerifierFixture(SessionVerifier):
     """A `Verifier` whose verdicts belong to one test."""
+
+    _is_shared = False
 
     def __init__(self, trial: Trial, intake: Callable[[], Intake]) -> None:
         super().__init__(lambda: trial, intake)
@@ -93,6 +100,10 @@ class VerifierFixture(SessionVerifier):
         if options.get("gate") is None and self._trial().marker.present:
             options = {**options, "gate": True}
         return super()._score_job(output, options, checked)
+
+    def _next_name(self) -> str:
+        earlier = len(self._trial().attempt.own_calls)
+        return f"#{earlier + 1}" if earlier else ""
 
     def _unwrap(self, outcome: Outcome) -> Any:
         __tracebackhide__ = True

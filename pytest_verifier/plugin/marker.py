@@ -53,8 +53,8 @@ class Marker:
             {key: values[key] for key in _SETTINGS if key in values}, "verify"
         )
         Settings().overlaid(settings)  # Fail before the agent spends anything.
-        if "runs" in values and is_unittest(item):
-            raise InputError("verify(runs=...) needs a pytest test, not a unittest.TestCase.")
+        if values.get("runs", 1) != 1 and reports_itself(item):
+            raise InputError("verify(runs=...) cannot repeat a unittest method or subtests.")
         return cls(
             bool(marks),
             settings,
@@ -67,5 +67,7 @@ class Marker:
         )
 
 
-def is_unittest(item: pytest.Item) -> bool:
-    return issubclass(getattr(item, "cls", None) or object, TestCase)
+def reports_itself(item: pytest.Item) -> bool:
+    """Subtests, which any unittest method may have, are reported from inside the test."""
+    is_unittest = issubclass(getattr(item, "cls", None) or object, TestCase)
+    return is_unittest or "subtests" in getattr(item, "fixturenames", ())

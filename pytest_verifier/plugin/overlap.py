@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 from _pytest.runner import runtestprotocol
 
-from pytest_verifier.plugin.marker import is_unittest
+from pytest_verifier.plugin.marker import reports_itself
 from pytest_verifier.plugin.testrun import VerifierRun
 from pytest_verifier.plugin.trial import Trial, wait_for_any
 
@@ -105,9 +105,8 @@ class Overlap:
         return True
 
     def _can_hold(self, item: pytest.Item, trial: Trial | None) -> bool:
-        # Subtests and reruns report from inside the test, ahead of the queue.
-        reports_itself = is_unittest(item) or "subtests" in getattr(item, "fixturenames", ())
-        if reports_itself or item.get_closest_marker("flaky"):
+        # Their reports, like those of reruns, would jump the queue.
+        if reports_itself(item) or item.get_closest_marker("flaky"):
             return False
         return trial is None or self._run.settings.overlaid(trial.marker.settings).overlap
 

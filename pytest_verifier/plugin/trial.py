@@ -45,6 +45,8 @@ class Call:
     binding: bool
     """Its failure fails the test, whatever the body does about it."""
     submitted: bool
+    shared: bool
+    """Made through `session_verifier`, so it falls to this test only by the order of the run."""
     is_step: bool
     """A tracker's update, which is reported as a part of its curve."""
     load: float
@@ -69,6 +71,10 @@ class Attempt:
     exception: BaseException | None = None
     ended: bool = False
 
+    @property
+    def own_calls(self) -> list[Call]:
+        return [call for call in self.calls if not call.shared]
+
     def results(self, kind: type[Result]) -> list[Result]:
         results = (call.outcome.result for call in self.calls if not call.is_step)
         return [result for result in results if isinstance(result, kind)]
@@ -76,7 +82,7 @@ class Attempt:
     def failure(self, marked: bool) -> GateFailed | None:
         if self.exception:
             return GateFailed(f"{type(self.exception).__name__}: {self.exception}")
-        if marked and not self.calls:
+        if marked and not self.own_calls:
             return GateFailed(NOTHING_JUDGED)
         judged = (call for call in self.calls if call.binding and call.outcome.result is not None)
         failed = [call for call in judged if not call.outcome.result.passed]
@@ -184,7 +190,7 @@ class Trial:
         __tracebackhide__ = True
         self.wait()
         if self.timed_out:
-            pytest.fail(f"Timeout (>{self.time_limit}s) before the verdict.", pytrace=False)
+            raise NoVerdict(f"Timeout (>{self.time_limit}s) before the verdict; raise the limit.")
         for call in self.calls:
             if call.binding or call.submitted:
                 call.outcome.unwrap()
@@ -202,7 +208,13 @@ class Trial:
                     runs_with.setdefault(str(failure), []).append(str(number))
             details = [f"Run {', '.join(runs)}: {text}" for text, runs in runs_with.items()]
             heading = f"{passed} of {len(failures)} runs passed; {needed} must."
-            raise GateFailed("\n\n".join([heading, *details]))
+            summary = "\n\n".join([heading, *details])
+            for error in (attempt.exception for attempt in self.attempts):
+                # A crash keeps its type and its traceback.
+                if error and not isinstance(error, AssertionError):
+                    error.add_note(summary)
+                    raise error
+            raise GateFailed(summary)
 
     def record(self, test: TestRecord) -> TestRecord:
         """The test's record, with this trial's results in it."""
@@ -210,10 +222,14 @@ class Trial:
         def results(kind: type[Result]) -> tuple[Result, ...]:
             return tuple(result for attempt in self.attempts for result in attempt.results(kind))
 
-        scores = results(Score)
-        if self.passed and len(self.attempts) == 1:
-            # A failed check in a passing test was a negative example.
-            scores = tuple(score if score else replace(score, gated=False) for score in scores)
+        # A failed check in a passing test was a negative example, and a shared score is not
+        # this test's to keep against a baseline.
+        excused = self.passed and len(self.attempts) == 1
+        scores = tuple(
+            replace(score, gated=False) if call.shared or (excused and not score) else score
+            for call in self.calls
+            if isinstance(score := call.outcome.result, Score) and not call.is_step
+        )
         return replace(
             test,
             scores=scores,
@@ -262,6 +278,10 @@ def _with_masked_names(ranking: Ranking, mask: Callable[[str], str]) -> Ranking:
 
 def wait_for_any(futures: list[Future[Any]], notify: Callable[[], None]) -> None:
     seconds = FIRST_NOTICE_SECONDS
-    while not wait(futures, seconds, FIRST_COMPLETED).done:
-        notify()
-        seconds = NOTICE_SECONDS
+    try:
+        while not wait(futures, seconds, FIRST_COMPLETED).done:
+            notify()
+            seconds = NOTICE_SECONDS
+    except pytest.fail.Exception as timeout:
+        # pytest-timeout's own failure would be absorbed by xfail.
+        raise NoVerdict(f"{timeout} It came before the verdict; raise the limit.") from None

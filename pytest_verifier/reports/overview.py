@@ -111,7 +111,7 @@ def _score_status(score: Score, test: TestRecord) -> Status:
     if not score.passed and test.outcome in BAD:
         return "failed"
     if not score.passed and not (test.runs and test.outcome == "passed"):
-        return "xfailed"
+        return "skipped" if test.outcome == "skipped" else "xfailed"
     return "borderline" if score.borderline else "passed"
 
 

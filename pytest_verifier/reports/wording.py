@@ -148,6 +148,8 @@ def comparison_verdict(comparison: Comparison) -> str:
 def ranking_verdict(ranking: Ranking) -> str:
     if len(ranking.ranking) < 2:
         return f"{ranking.best} is the only candidate." if ranking.ranking else "No candidates."
+    if ranking.all_identical:
+        return f"All {len(ranking.ranking)} candidates are identical."
     lead = "decisively" if ranking.decisive else "but it is too close to call"
     return f"{ranking.best} leads {len(ranking.ranking)} candidates, {lead}."
 

@@ -109,6 +109,15 @@ class Score(Judged):
     def __float__(self) -> float:
         return self.value
 
+    def __round__(self, digits: int = 0) -> float:
+        return round(self.value, digits)
+
+    def __sub__(self, other: Score | float) -> float:
+        return self.value - float(other)
+
+    def __rsub__(self, other: float) -> float:
+        return other - self.value
+
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else repr(self)
 
@@ -184,9 +193,13 @@ class Ranking(Judged):
     ranking: tuple[Standing, ...]
     """Best first."""
     decisive: bool
-    """The leader is ahead of every other candidate by more than sampling noise."""
+    """The leader is ahead of every different candidate by more than sampling noise."""
     strategy: Strategy
     matches: tuple[Match, ...] = field(default=(), repr=False)
+
+    @property
+    def all_identical(self) -> bool:
+        return len(self.ranking) > 1 and self.ranking[-1].place == 1
 
     @property
     def order(self) -> list[Key]:

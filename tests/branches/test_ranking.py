@@ -73,6 +73,10 @@ def test_identical_empty_and_unrelated_candidates(rank):
     assert (result.rubric, result.score.value) == ("patch", pytest.approx(0.95))
 
 
+def test_any_copy_of_one_patch_will_do(rank):
+    assert headline(rank("best twin")).startswith("Merge ")
+
+
 def test_a_lone_candidate_is_scored_and_may_not_be_good_enough(rank):
     result = rank("bad")
     assert result.ranking[0].standing.score == pytest.approx(0.2)

@@ -156,6 +156,7 @@ def test_identical_candidates_are_judged_once_and_tie(verifier, fake):
     ]
     assert all(len(set(question.case.outputs)) == 2 for question in fake.questions)
     assert verifier.compare("good", "good").winner is None
+    assert not verifier.rank(["good", "good"]).decisive
     assert verifier.rank([]).best is None
     assert verifier.rank(["bad"]).scores == {0: 0.2}
 

@@ -345,12 +345,15 @@ def test_wider_fixtures_share_the_runs_options_and_reports(suite):
     suite.write("""
         @pytest.fixture(scope="module")
         def draft(session_verifier): return session_verifier.score("fair")
-        def test_first(draft): assert draft.passed
         @verify
-        def test_second(verifier, draft): assert verifier.score("good") > draft
+        def test_first(verifier, draft): assert verifier.score("good") - draft > 0 and draft.passed
+        @verify
+        def test_only_shared(session_verifier): session_verifier.check("good")
     """)
-    suite.run("--verifier-threshold=0.7").assert_outcomes(passed=2)
-    assert [test["usage"]["calls"] for test in suite.tests.values()] == [1, 1]
+    suite.run("--verifier-threshold=0.7").assert_outcomes(passed=1, failed=1)
+    scores = suite.tests["test_first"]["scores"]
+    assert [(s["name"], s["gated"]) for s in scores] == [("shared #1", False), ("", True)]
+    assert "judged nothing" in suite.tests["test_only_shared"]["message"]
 
 
 def test_an_interrupted_test_is_not_recorded_as_passed(suite):

@@ -140,6 +140,7 @@ def test_a_time_limit_covers_the_verdict(suite, server, switch):
     server.latency = 30
     suite.use(server)
     suite.write("""
+        @pytest.mark.xfail
         @pytest.mark.timeout(0.6)
         def test_slow(verifier): verifier.submit("quality=9")
         def test_next(): pass

@@ -55,6 +55,17 @@ def test_an_outage_skip_or_broken_fixture_in_one_run_is_not_outvoted(suite):
     assert "setup of run 2" in suite.tests["test_setup"]["message"]
 
 
+def test_a_crash_in_a_run_keeps_its_type_and_traceback(suite):
+    suite.write("""
+        @pytest.mark.xfail(raises=AssertionError)
+        @verify(runs=2)
+        def test_it(verifier): {}["missing"]
+    """)
+    result = suite.run()
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(['>*{}[[]"missing"]', "E*0 of 2 runs passed*"])
+
+
 def test_runs_work_in_async_tests_and_with_a_noisy_verifier(suite, server):
     suite.use(server)
     suite.write("""

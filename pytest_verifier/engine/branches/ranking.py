@@ -48,7 +48,8 @@ def rank_branches(verifier: Verifier, field: Field, **options: Any) -> BranchRan
         result,
         ranking=ordered,
         winner=ordered[0].name,
-        decisive=first.decisive and not unjudged_rivals(ordered),
+        # Among copies of one patch, any will do.
+        decisive=(first.decisive or first.all_identical) and not unjudged_rivals(ordered),
         score=score,
         good_enough=score.passed and not ordered[0].held_back,
         task=score.task,
