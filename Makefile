@@ -7,7 +7,7 @@ INPUTS = pyproject.toml $(wildcard requirements/*)
 .PHONY: example test lint real pins
 
 example: $(VENV)/.local
-	$(BIN)/pytest examples/support_bot
+	$(BIN)/pytest -p no:asyncio examples/support_bot
 
 test: $(VENV)/.test
 	$(BIN)/pytest -q -n auto --maxprocesses=4 --dist=worksteal
