@@ -8,7 +8,6 @@ from pytest_verifier.evidence.readers.content import flatten
 from pytest_verifier.evidence.readers.fields import Record, record, records, string
 from pytest_verifier.evidence.readers.messages import ROLES, add_content
 from pytest_verifier.evidence.readers.run import Run
-from pytest_verifier.evidence.transcript import Image
 
 _FENCE, _FENCE_END = "<untrusted_context>\n", "\n</untrusted_context>"
 _PROCESS_GROUP = re.compile(r"\nProcess Group PGID: \S+\Z")
@@ -83,9 +82,7 @@ def _add_parts(run: Run, parts: list[Record]) -> None:
         return
     for part in parts:
         if "inlineData" in part:
-            images: list[Image] = []
-            flatten(part, images)
-            run.attach(images)
+            run.attach(part)
         else:
             add_content(run, "user", part)
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pytest_verifier.evidence.readers.content import NOT_SHOWN, add_image, block_text, flatten
+from pytest_verifier.evidence.readers.content import NOT_SHOWN, add_image, block_text
 from pytest_verifier.evidence.readers.fields import Record, first, record, records, string, without
 from pytest_verifier.evidence.readers.run import Run
 from pytest_verifier.evidence.transcript import Image, Role
@@ -153,9 +153,7 @@ def _add_gemini_part(run: Run, part: Record) -> bool:
             [response] = fields.values()
         run.result(answer.get("id"), response, fields.get("error"), answer.get("name"))
         if parts := records(answer.get("parts")):
-            images: list[Image] = []
-            flatten(parts, images)
-            run.attach(images)
+            run.attach(parts)
     elif code := record(first(part, "executableCode", "executable_code")):
         run.call(None, "code_execution", code.get("code"))
     elif ran := record(first(part, "codeExecutionResult", "code_execution_result")):

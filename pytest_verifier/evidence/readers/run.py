@@ -125,8 +125,10 @@ class Run:
             self._by_id["own"] = deque((self._waiting[-1],))
             self.result("own", result, failed)
 
-    def attach(self, images: Sequence[Image]) -> None:
-        """Give images to the last call, if there is one and it has not had them."""
+    def attach(self, content: Any) -> None:
+        """Give the content's images to the last call, if there is one and it has not had them."""
+        images: list[Image] = []
+        flatten(content, images)
         calls = self.turns[-1].calls if self.turns else []
         if calls:
             calls[-1].images += [new for new in images if new not in calls[-1].images[-20:]]
@@ -159,9 +161,8 @@ class Run:
         if self._waiting and not (id and self._exact_ids):
             near = islice(self._waiting, 50)
             return next((c for c in near if c.name == name and not c.results), self._waiting[0])
+        if not self.turns or self.turns[-1].role != "assistant":
+            self._begin("assistant")
         unasked = _Call("", "")
-        last = self.turns[-1] if self.turns else None
-        (last if last and last.role == "assistant" else self._begin("assistant")).calls.append(
-            unasked
-        )
+        self.turns[-1].calls.append(unasked)
         return unasked
