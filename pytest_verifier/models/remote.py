@@ -140,11 +140,9 @@ class RemoteModel(Model):
                 break
             if outcome.may_blame_a_parameter:
                 negotiation.learn(outcome, sent)
-            if (
-                not outcome.may_blame_a_parameter
-                or negotiation.parameters(samples, scoring) == sent
-            ):
-                raise failures.explain(outcome, self.spec, self.endpoint)
+                if negotiation.parameters(samples, scoring) != sent:
+                    continue
+            raise failures.explain(outcome, self.spec, self.endpoint)
         if len(outcome.completions) < sent.get("n", 1):
             negotiation.samples_per_call = 1
         self.samples_per_call = negotiation.samples_per_call
@@ -161,13 +159,12 @@ class RemoteModel(Model):
                 reply = None
             if reply is not None:
                 return reply
-        rejection = Rejection.of(*response, self.endpoint)
-        if response.status == 200 and response.body.lstrip().startswith("<"):
-            raise ModelUnavailable(
-                f"{self.endpoint} answered with a web page. Set base_url to the address of the "
-                "API, which usually ends in /v1."
-            )
-        return rejection
+            if response.body.lstrip().startswith("<"):
+                raise ModelUnavailable(
+                    f"{self.endpoint} answered with a web page. Set base_url to the address of the "
+                    "API, which usually ends in /v1."
+                )
+        return Rejection.of(*response, self.endpoint)
 
     async def _respond(self, prompt: Prompt, parameters: Parameters) -> Response | TransientFailure:
         """Returns its failure, so that no SDK error, with its headers, is chained to ours."""
