@@ -3,6 +3,9 @@
 import base64
 import json
 
+from pytest_verifier.evidence.reading import read
+from pytest_verifier.evidence.rendering import render
+
 TASK = "Count the café's orders."
 SAID = "I will look."
 COMMAND = "wc -l orders.csv"
@@ -294,3 +297,7 @@ SAMPLES = {
 
 def as_lines(records):
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+def shown(source):
+    return render(read(source)).text
