@@ -128,7 +128,9 @@ def compare_to_baseline(
     )
 
 
-_Grouped = dict[tuple[str, str], list[Score]]
+_Key = tuple[str, str]
+"""A test's id, and the name of one of its scores."""
+_Grouped = dict[_Key, list[Score]]
 
 
 def _gated(scores_by_test: ScoresByTest) -> _Grouped:
@@ -174,32 +176,26 @@ def _refusal(pairs: Sequence[_Pair]) -> str:
 
 def _following_moves(then: _Grouped, now: _Grouped) -> _Grouped:
     """Give the baseline's tests their new ids, or a renamed file would switch the gate off."""
-
-    def by_name(these: _Grouped, those: _Grouped) -> dict[tuple[str, ...], list[tuple[str, str]]]:
-        unpaired: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-        for test, name in (key for key in these if key not in those and "::" in key[0]):
-            sign = (test.partition("::")[2], name, these[test, name][0].rubric_digest)
-            unpaired.setdefault(sign, []).append((test, name))
-        return unpaired
-
-    def file_name(key: tuple[str, str]) -> str:
-        return key[0].partition("::")[0].rpartition("/")[2]
-
-    new, moved = by_name(now, then), {}
-    for sign, gone in by_name(then, now).items():
-        for old in gone:
-            # Among namesakes, the file's own name decides, as under another rootdir.
-            namesakes = [
-                [
-                    key
-                    for key in side
-                    if len(gone) == 1 == len(side) or file_name(key) == file_name(old)
-                ]
-                for side in (gone, new.get(sign, []))
-            ]
-            if all(len(side) == 1 for side in namesakes):
-                moved[old] = namesakes[1][0]
+    moved = {}
+    # Among namesakes, the file's own name decides, as under another rootdir.
+    for by_file in (False, True):
+        gone, new = _unpaired(then, now, by_file), _unpaired(now, then, by_file)
+        for likeness in gone.keys() & new.keys():
+            if len(gone[likeness]) == len(new[likeness]) == 1:
+                moved[gone[likeness][0]] = new[likeness][0]
     return {moved.get(key, key): scores for key, scores in then.items()}
+
+
+def _unpaired(these: _Grouped, those: _Grouped, by_file: bool) -> dict[tuple[str, ...], list[_Key]]:
+    """The scores that `those` lack, grouped by what a move leaves the same."""
+    alike: dict[tuple[str, ...], list[_Key]] = {}
+    for (test, name), scores in these.items():
+        path, separator, own_name = test.partition("::")
+        if separator and (test, name) not in those:
+            file = path.rpartition("/")[2] if by_file else ""
+            likeness = (file, own_name, name, scores[0].rubric_digest)
+            alike.setdefault(likeness, []).append((test, name))
+    return alike
 
 
 def _distinct(scores: Sequence[Score], field: str) -> str:
