@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pytest_verifier.errors import InputError
@@ -21,28 +21,33 @@ def check_destinations(destinations: Mapping[str, Path | None], inputs: Iterable
     """Refuse a report that would replace an input, another report, or a file of another kind."""
     taken = [path.resolve() for path in inputs]
     for kind, path in destinations.items():
-        if path is None or (path.exists() and not path.is_file()):
+        if path is None or _is_special(path):
             continue
-        if any(map(path.resolve().is_relative_to, taken)):
-            problem = "which is an input or another report, or lies among the inputs"
-        elif (
-            path.exists()
-            and path.stat().st_size
-            and path.suffix.lower() not in SUFFIXES[kind] + ("",)
-        ):
-            problem = f"which is no {SUFFIXES[kind][0]} file"
-        else:
-            taken.append(path.resolve())
-            continue
-        raise InputError(f"The {kind} option would overwrite {path}, {problem}. Name another file.")
+        if problem := _objection(path, SUFFIXES[kind], taken):
+            raise InputError(
+                f"The {kind} option would overwrite {path}, {problem}. Name another file."
+            )
+        taken.append(path.resolve())
+
+
+def _objection(path: Path, suffixes: Sequence[str], taken: Iterable[Path]) -> str | None:
+    if any(map(path.resolve().is_relative_to, taken)):
+        return "which is an input or another report, or lies among the inputs"
+    if path.exists() and path.stat().st_size and path.suffix.lower() not in (*suffixes, ""):
+        return f"which is no {suffixes[0]} file"
+    return None
+
+
+def _is_special(path: Path) -> bool:
+    """A pipe or a device such as /dev/stdout is written to, and never replaced."""
+    return path.exists() and not path.is_file()
 
 
 def write_text(path: Path | str, text: str) -> None:
     path = Path(path)
     data = text.encode("utf-8", "replace")
     try:
-        if path.exists() and not path.is_file():
-            # A pipe or a device such as /dev/stdout must not be replaced.
+        if _is_special(path):
             path.write_bytes(data)
         else:
             _replace(path.resolve(), data)
