@@ -236,21 +236,23 @@ def outcome(record: RunRecord) -> Literal["passed", "failed", "no-verdict"]:
     return "failed" if record.exit_status or problems(record) else "passed"
 
 
-def headline(record: RunRecord) -> str:
-    if not record.tests and (record.branches or record.calibration):
-        return "Ranking" if record.branches else "Calibration"
-    if outcome(record) == "passed" and not any(test.path or test.scores for test in record.tests):
-        # A command that ranks or draws a curve has passed nothing.
-        if any(test.progress or test.rankings for test in record.tests):
-            return "Progress" if record.tests[0].progress else "Ranking"
-        if not record.tests:
-            return "Nothing scored"
-    return STATUS_WORDS[outcome(record)].capitalize()
-
-
 def deciding_row(test: TestRecord) -> Row | None:
     """The score that says most about a test's outcome."""
     return next((row for row in rows([test]) if row.measure), None)
+
+
+def headline(record: RunRecord) -> str:
+    if not record.tests and (record.branches or record.calibration):
+        return "Ranking" if record.branches else "Calibration"
+    if (ending := outcome(record)) != "passed":
+        return STATUS_WORDS[ending].capitalize()
+    if not record.tests:
+        return "Nothing scored"
+    # A command that ranks or draws a curve has passed nothing.
+    gates = any(test.path or test.scores for test in record.tests)
+    if not gates and any(test.progress or test.rankings for test in record.tests):
+        return "Progress" if record.tests[0].progress else "Ranking"
+    return "Passed"
 
 
 def heading(record: RunRecord) -> str:

@@ -129,7 +129,7 @@ def legend(result: BranchRanking) -> str:
 
 
 def footer(result: BranchRanking) -> str:
-    judged = f"Judged by {result.model} ({result.method}), rubric {result.rubric}. "
+    judged = f"Judged by {wording.judge(result)}, rubric {result.rubric}. "
     base = result.base_commit[:7]
     against = base if result.base == result.base_commit else f"{result.base} at {base}"
     return f"{judged * bool(result.model)}Base {against}. {wording.spending(result.usage)}."
