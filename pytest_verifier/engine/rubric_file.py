@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,13 @@ class _ShallowLoader(yaml.BaseLoader):
         if self.flow_level > MAX_DEPTH:
             raise RecursionError
         super().fetch_flow_collection_start(TokenClass)
+
+
+@lru_cache(maxsize=64)
+def _nodes(text: str) -> yaml.Node | None:
+    """A suite names the same file in every test. By its text, an edit is still seen at once."""
+    document: yaml.Node | None = yaml.compose(text, _ShallowLoader)
+    return document
 
 
 class RubricFile:
@@ -66,7 +74,7 @@ class RubricFile:
         if len(self._source) > MAX_CHARACTERS:
             raise InputError(f"{self._path} is over {MAX_CHARACTERS:,} characters; shorten it.")
         try:
-            document: yaml.Node | None = yaml.compose(self._source, _ShallowLoader)
+            document = _nodes(self._source)
         except RecursionError:
             raise InputError(f"{self._path} is nested too deeply to be a rubric.") from None
         except yaml.YAMLError as error:

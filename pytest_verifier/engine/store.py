@@ -126,8 +126,9 @@ class Store:
                 (self.folder / ".gitignore").write_bytes(b"*\n")
             draft.write_bytes(text.encode())
             draft.replace(draft.with_suffix(".json"))
-            for entry in filter(self._is_stale, self._entries(folder)):
-                (folder / entry[0]).unlink(missing_ok=True)
+            if self.mode == "refresh":
+                for entry in filter(self._is_stale, self._entries(folder)):
+                    (folder / entry[0]).unlink(missing_ok=True)
         except OSError as error:
             raise InputError(
                 f"Cannot record a reading in {self.folder}: {error.strerror}. Set the store to a "

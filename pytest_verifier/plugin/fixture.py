@@ -10,14 +10,14 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from pytest_verifier.engine.intake import Intake
-from pytest_verifier.engine.jobs import Job, Outcome, ScoreGoal
+from pytest_verifier.engine.jobs import Job, Outcome, RankGoal, ScoreGoal
 from pytest_verifier.engine.options import ScoreOptions
+from pytest_verifier.engine.runtime import Runtime
 from pytest_verifier.engine.tracker import Tracker
 from pytest_verifier.engine.verifier import Verifier
+from pytest_verifier.models.base import Model
 from pytest_verifier.plugin.trial import Call, Trial, wait_for_any
 from pytest_verifier.scoring.results import Score
-
-_USUAL_CONCURRENCY = 64
 
 
 class SessionVerifier(Verifier):
@@ -25,7 +25,10 @@ class SessionVerifier(Verifier):
 
     _is_shared = True
 
-    def __init__(self, trial: Callable[[], Trial], intake: Callable[[], Intake]) -> None:
+    def __init__(
+        self, runtime: Runtime, trial: Callable[[], Trial], intake: Callable[[], Intake]
+    ) -> None:
+        self._runtime = runtime
         self._trial = trial
         self._current_intake = intake
 
@@ -48,7 +51,7 @@ class SessionVerifier(Verifier):
         return f"shared #{sum(call.shared for call in self._trial().attempt.calls) + 1}"
 
     def _start(self, job: Job, submitted: bool = False) -> Future[Outcome]:
-        runtime, trial = self._intake.runtime, self._trial()
+        runtime, trial = self._runtime, self._trial()
         goal = job.goal if isinstance(job.goal, ScoreGoal) else ScoreGoal()
         call = Call(
             runtime.start(job),
@@ -57,9 +60,9 @@ class SessionVerifier(Verifier):
             submitted=submitted,
             shared=self._is_shared,
             is_step=goal.unfinished,
-            load=len(job.rubric.criteria) / (runtime.settings.concurrency or _USUAL_CONCURRENCY),
+            load=len(job.rubric.criteria) / (runtime.settings.concurrency or Model.concurrency),
             isolated=runtime.is_isolated(job),
-            mask=runtime.masker.text,
+            mask=runtime.masker.text if isinstance(job.goal, RankGoal) else str,
         )
         trial.attempt.calls.append(call)
         return call.future
@@ -74,8 +77,8 @@ class VerifierFixture(SessionVerifier):
 
     _is_shared = False
 
-    def __init__(self, trial: Trial, intake: Callable[[], Intake]) -> None:
-        super().__init__(lambda: trial, intake)
+    def __init__(self, runtime: Runtime, trial: Trial, intake: Callable[[], Intake]) -> None:
+        super().__init__(runtime, lambda: trial, intake)
         self._process_id = os.getpid()
 
     def submit(self, output: object, **options: Unpack[ScoreOptions]) -> None:

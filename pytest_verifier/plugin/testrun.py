@@ -50,13 +50,14 @@ class VerifierRun:
             settings = self._current_settings().overlaid(trial.marker.settings)
             return Intake(self.runtime, settings, [item.path.parent], aliases, trial.marker.inputs)
 
-        return VerifierFixture(trial, intake)
+        return VerifierFixture(self.runtime, trial, intake)
 
     def session_fixture(self, request: pytest.FixtureRequest) -> SessionVerifier:
         aliases = self._aliases(request)
         # If this request is what loaded us, our hooks have not yet seen its test.
         first = vars(request)["_pyfuncitem"]
         return SessionVerifier(
+            self.runtime,
             lambda: self.trial(self.running or first),
             lambda: Intake(self.runtime, self._current_settings(), aliases=aliases),
         )

@@ -53,7 +53,7 @@ class Call:
     """The share of the model's concurrency that it takes."""
     isolated: bool
     mask: Callable[[str], str]
-    """Knows the secrets of the moment when the call was made."""
+    """For a ranking's names; it knows the secrets of the moment when the call was made."""
 
     @property
     def outcome(self) -> Outcome:
