@@ -32,6 +32,17 @@ class _Outcome(NamedTuple):
     """The candidates that did not leave the contest early."""
 
 
+class _Race:
+    """Who still contends after the games so far, and which of them would play next."""
+
+    def __init__(self, games: Games, policy: Policy, pivots: int) -> None:
+        self.strengths = Strengths(games, policy)
+        leader, *rivals = self.order = _best_first(self.strengths.scores)
+        close = [each for each in rivals if not self.strengths.leads(leader, each, LEAD)]
+        self.contenders = [leader, *close]
+        self.pairs = _pivot_pairs(self.contenders, pivots)
+
+
 def compare_plan(rubric: Rubric, policy: Policy) -> Plan[Comparison]:
     """Judge outputs 0 and 1 equally often in each slot order."""
     games = Games(rubric)
@@ -95,8 +106,9 @@ def sample_range(
     if count < 2:
         return repeats.sample_range(rubric, policy) if count else (0, 0)
     everyone = math.comb(count, 2)
-    pivots = count if strategy == "round-robin" else min(pivots, count)
-    staged = pivots * (count - pivots) + math.comb(pivots, 2)
+    if strategy == "round-robin":
+        pivots = count
+    staged = _count_pivot_pairs(count, pivots)
     opening = min(count, everyone) if strategy == "ppt" else everyone
     each = _pair_games(count, policy)
     if policy.adaptive:
@@ -146,31 +158,23 @@ def _adaptive(
     most = _pair_games(len(ring), policy)
     yield from games.play(_opening(ring, strategy), until=_opening_games(len(ring), policy))
     finalists: list[int] = []
-    rounds_left = _pivot_rounds(policy)
-    in_overtime = False
-    while True:
-        strengths = Strengths(games, policy)
-        leader, *rivals = order = _best_first(strengths.scores)
-        contenders = [leader, *(each for each in rivals if not strengths.leads(leader, each, LEAD))]
-        pairs = _pivot_pairs(contenders, pivots)
-        unfinished = [pair for pair in pairs if games.between(*pair) < most]
-        if unfinished and rounds_left and not in_overtime:
-            yield from games.play(
-                unfinished, until=most, more=max(1, LEAST_GAMES // len(unfinished))
-            )
-            rounds_left -= 1
-        else:
-            # Readings too noisy to thin the field get the games that the fixed form would take.
-            in_overtime |= len(contenders) >= max(CROWD, len(ring) / 2)
-            spare = _overtime_games(len(ring), policy, pivots) - games.played.total()
-            if not (in_overtime and 0 < len(pairs) <= spare):
-                break
-            more = min(spare // len(pairs), max(2, most // len(pairs)))
-            yield from games.play(pairs, until=games.played.total() + more, more=more)
-        finalists = contenders
-    exact = len(ring) == 2 or strengths.variance == 0
-    finalists = order if exact else finalists + contenders
-    return _Outcome(strengths.scores, order, len(contenders) == 1, finalists)
+    race = _Race(games, policy, pivots)
+    for _ in range(_pivot_rounds(policy)):
+        unfinished = [pair for pair in race.pairs if games.between(*pair) < most]
+        if not unfinished:
+            break
+        yield from games.play(unfinished, until=most, more=max(1, LEAST_GAMES // len(unfinished)))
+        finalists, race = race.contenders, _Race(games, policy, pivots)
+    if len(race.contenders) >= max(CROWD, len(ring) / 2):
+        # Readings too noisy to thin the field get the games that the fixed form would take.
+        allowed = _overtime_games(len(ring), policy, pivots)
+        while 0 < len(race.pairs) <= (spare := allowed - games.played.total()):
+            more = min(spare // len(race.pairs), max(2, most // len(race.pairs)))
+            yield from games.play(race.pairs, until=allowed, more=more)
+            finalists, race = race.contenders, _Race(games, policy, pivots)
+    exact = len(ring) == 2 or race.strengths.variance == 0
+    finalists = race.order if exact else finalists + race.contenders
+    return _Outcome(race.strengths.scores, race.order, len(race.contenders) == 1, finalists)
 
 
 def _opening(ring: list[Pair], strategy: Strategy) -> list[Pair]:
@@ -181,6 +185,11 @@ def _opening(ring: list[Pair], strategy: Strategy) -> list[Pair]:
 def _pivot_pairs(order: Sequence[int], pivots: int) -> list[Pair]:
     """Each of the first `pivots` candidates against all that follow it."""
     return [(pivot, rest) for at, pivot in enumerate(order[:pivots]) for rest in order[at + 1 :]]
+
+
+def _count_pivot_pairs(count: int, pivots: int) -> int:
+    """All pairs but those that hold no pivot."""
+    return math.comb(count, 2) - math.comb(max(0, count - pivots), 2)
 
 
 def _opening_games(count: int, policy: Policy) -> int:
@@ -201,8 +210,7 @@ def _overtime_games(count: int, policy: Policy, pivots: int) -> int:
 
 def _fixed_pairs(count: int, pivots: int) -> tuple[int, int]:
     """The fewest and the most pairs that meet in the paper's tournament."""
-    pivots = min(pivots, count)
-    staged = len(_pivot_pairs(range(count), pivots))
+    staged = _count_pivot_pairs(count, pivots)
     # The pivots have from pivots + 1 to 2 * pivots of the ring's pairs, which play only once.
     fewest, most = staged + max(0, count - 2 * pivots), staged + max(0, count - pivots - 1)
     return min(math.comb(count, 2), fewest), min(math.comb(count, 2), most)
