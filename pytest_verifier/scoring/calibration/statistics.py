@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from pytest_verifier.scoring.calibration.results import ReliabilityBin, RocPoint
 from pytest_verifier.scoring.results import Interval
-from pytest_verifier.scoring.uncertainty import Z
+from pytest_verifier.scoring.uncertainty import Z, clamp
 
 RESAMPLES = 1000
 BINS = 10
@@ -145,7 +145,7 @@ def bootstrap(statistics: Mapping[str, Statistic], groups: int) -> dict[str, Int
 
 def wilson(share: float, count: int) -> Interval:
     """The 95% interval of a share. Unlike a bootstrap's, it has a width at 0 and at 1."""
-    share = min(max(share, 0.0), 1.0)  # Float error can overstep.
+    share = clamp(share)  # Float error can overstep.
     pull = Z**2 / count
     centre = (share + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)

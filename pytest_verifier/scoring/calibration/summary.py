@@ -23,6 +23,7 @@ from pytest_verifier.scoring.calibration.statistics import Point
 from pytest_verifier.scoring.calibration.threshold import passes_up_to, rates_at, recommend
 from pytest_verifier.scoring.results import CriterionScore, Interval, Ranking, Score
 from pytest_verifier.scoring.rubric import Rubric
+from pytest_verifier.scoring.uncertainty import DIGITS
 
 FEW_ROWS = 30
 FEW_GROUPS = 20
@@ -199,7 +200,7 @@ def _trials(points_of: Points, size: int, repeats: int, top: bool = False) -> It
         criteria = score.criteria.values()
         runs = [(each.top_values if top else each.readings)[start:][:size] for each in criteria]
         # Rounding keeps float error from breaking a true tie.
-        return round(fmean(map(fmean, runs), [each.weight for each in criteria]), 12)
+        return round(fmean(map(fmean, runs), [each.weight for each in criteria]), DIGITS)
 
     for start in range(0, repeats - size + 1, size):
         yield points_of(lambda row: value(row.score, start))  # noqa: B023 - called at once
