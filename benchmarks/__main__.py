@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from benchmarks import gate, ranking, suites, tokens, transcripts
+from benchmarks import gate, ranking, reading, suites, tokens
 from benchmarks.bench import ROOT, Bench
 from benchmarks.figures import rewrite_page, targets_table
 
@@ -18,7 +18,7 @@ ROWS = {
     "tokens": tokens.measure,
     "unused": suites.unused,
     "replay": suites.replayed,
-    "reading": transcripts.measure,
+    "reading": reading.measure,
 }
 
 

@@ -1,4 +1,4 @@
-"""Reading a large transcript, against parsing its JSON. Run: python -m benchmarks.reading"""
+"""Reading a large transcript, against parsing its JSON."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ import timeit
 import tracemalloc
 from pathlib import Path
 
+from benchmarks.bench import Bench
+from benchmarks.figures import Figures, Target, table
 from pytest_verifier.evidence.fitting import fit
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.evidence.reading import read
@@ -18,6 +20,14 @@ from pytest_verifier.evidence.reading import read
 TARGET = 5.0
 ENVIRON = {f"SERVICE_{n}_TOKEN": f"{n}f3a9c1e7b5d2486f0a1" for n in range(5)}
 LINES = [*Path(json.decoder.__file__).read_text(encoding="utf-8").splitlines(), "✓ passed"]
+COLUMNS = {
+    "parse_seconds": "Parsing (s)",
+    "read_seconds": "Reading (s)",
+    "ratio": "Ratio",
+    "growth_for_5x_the_size": "Growth for 5x the size",
+    "peak_memory_per_byte": "Peak memory per byte",
+    "mask_and_fit_seconds": "Masking and fitting (s)",
+}
 
 
 def claude_code(number, said, arguments, output):
@@ -101,36 +111,17 @@ def measure_shape(path, shape, megabytes):
     }
 
 
-def small_text_milliseconds():
-    masker = Masker(ENVIRON, {"/home/me/project": "<root>"})
-    texts = ("When does my order arrive?", "It left our depot today and arrives on Friday. " * 6)
-
-    def prepare():
-        task, output = (masker.transcript(read(text)) for text in texts)
-        fit(task, [output], room=100_000)
-
-    return seconds(lambda: [prepare() for _ in range(1_000)])
-
-
-def measure(megabytes: float = 50) -> dict:
+def measure(bench: Bench) -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "run.json")
-        shapes = {shape: measure_shape(path, shape, megabytes) for shape in SHAPES}
-    return {
-        "megabytes": megabytes,
-        "target": TARGET,
-        "shapes": shapes,
-        "small_text_milliseconds": small_text_milliseconds(),
-    }
-
-
-def main() -> None:
-    result = measure()
-    print(f"Reading {result['megabytes']} MB; the target is at most {TARGET:g}x parsing its JSON.")
-    for shape, figures in result["shapes"].items():
-        print(f"{shape}: " + ", ".join(f"{name} {value:.2f}" for name, value in figures.items()))
-    print(f"A short task and reply, ready for a prompt: {result['small_text_milliseconds']:.3f} ms")
-
-
-if __name__ == "__main__":
-    main()
+        shapes = {shape: measure_shape(path, shape, bench.size(50)) for shape in SHAPES}
+    ratios = [each["ratio"] for each in shapes.values()]
+    target = Target(
+        "Reading a 50 MB transcript",
+        f"{min(ratios):.1f}x to {max(ratios):.1f}x",
+        "parsing its JSON",
+        f"at most {TARGET:g}x",
+        max(ratios) <= TARGET,
+    )
+    rows = ([name, *(f"{each[key]:.2f}" for key in COLUMNS)] for name, each in shapes.items())
+    return Figures([target], table(["Transcript", *COLUMNS.values()], rows))
