@@ -84,8 +84,6 @@ class SimulatedServer(LoopbackServer):
     retry_after: float = 0.01
     stall: float = 3600.0
     """Seconds of silence before a stalled connection is dropped."""
-    repeatable: bool = True
-    """A prompt's nth answered sample is the same in every run, whatever failed in between."""
     quality: Callable[[str], float] = quality_of
     keep_log: bool = True
     port: int = 0
@@ -202,9 +200,8 @@ class SimulatedServer(LoopbackServer):
         samples = []
         for _ in range(1 if self.ignores_n else request.body.get("n") or 1):
             self._answered[key] += 1
-            rng = random.Random(
-                f"{self.seed} {key} {self._answered[key]}" if self.repeatable else None
-            )
+            # A prompt's nth answered sample is the same in every run, whatever failed in between.
+            rng = random.Random(f"{self.seed} {key} {self._answered[key]}")
             samples.append(noise.read(outputs, prompt.criterion, rng))
         return samples
 
