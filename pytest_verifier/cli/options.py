@@ -15,7 +15,6 @@ from pytest_verifier.errors import InputError
 from pytest_verifier.settings import DEFINITIONS, PYTEST, SWITCH, Layer, flag
 
 if TYPE_CHECKING:
-    from pytest_verifier.engine.project import Project
     from pytest_verifier.engine.verifier import Verifier
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,10 +52,10 @@ def setting_options(*names: str, without: Iterable[str] = ()) -> Callable[[Funct
     return _together([_setting_option(name) for name in chosen if name not in without])
 
 
-def input_options(*names: str) -> Callable[[Function], Function]:
+def input_options() -> Callable[[Function], Function]:
     """--task, --context and --reference, each also from a file, and --image. See `inputs`."""
     options: list[Callable[[Any], Any]] = []
-    for name in names or INPUTS:
+    for name in INPUTS:
         options.append(click.option(f"--{name}", metavar="TEXT", help=INPUTS[name]))
         options.append(click.option(f"--{name}-file", type=FILE, help="The same, from a file."))
     help = "An image that belongs to the task; may be repeated."
@@ -141,8 +140,8 @@ def settings_layer(options: dict[str, Any]) -> Layer:
     return Layer(values, flag)
 
 
-def open_verifier(options: dict[str, Any], project: Project | None = None) -> Verifier:
+def open_verifier(options: dict[str, Any]) -> Verifier:
     from pytest_verifier.engine.project import Project
     from pytest_verifier.engine.verifier import Verifier
 
-    return Verifier.within(project or Project.load(), settings_layer(options))
+    return Verifier.within(Project.load(), settings_layer(options))

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pytest_verifier.reports.saving import save_reports
+
 if TYPE_CHECKING:
     from pytest_verifier.engine.estimate import Estimate
     from pytest_verifier.reports.record import RunRecord
@@ -49,15 +51,4 @@ def print_estimate(estimate: Estimate, options: dict[str, Any]) -> None:
 
 def save_record(record: RunRecord, options: dict[str, Any]) -> None:
     """Write the files that `record_options` name."""
-    if options["report"]:
-        from pytest_verifier.reports.storage import write_record
-
-        write_record(record, options["report"])
-    if options["html"]:
-        from pytest_verifier.reports.html import write_html
-
-        write_html(record, options["html"])
-    if options["junit"]:
-        from pytest_verifier.reports.junit import write_junit
-
-        write_junit(record, options["junit"])
+    save_reports(record, report=options["report"], html=options["html"], junit=options["junit"])

@@ -48,8 +48,7 @@ def command(files: tuple[Path, ...], **options: Any) -> None:
     """Score outputs or transcripts against a threshold.
 
     A FILE holds text, a transcript or other data; a folder gives its files, and - is standard
-    input. JSON output has one
-    object for each file, on a line of its own.
+    input. JSON output has one object for each file, on a line of its own.
     """
     from concurrent.futures import ThreadPoolExecutor
 

@@ -11,7 +11,13 @@ from typing import Any
 
 from pytest_verifier.engine.briefing import Briefing
 from pytest_verifier.engine.channel import Tab
-from pytest_verifier.engine.jobs import CompareGoal, ProgressGoal, RankGoal, ScoreGoal
+from pytest_verifier.engine.jobs import (
+    CompareGoal,
+    ProgressGoal,
+    RankGoal,
+    ScoreGoal,
+    is_unfinished,
+)
 from pytest_verifier.engine.judge import Prefix, gather_all
 from pytest_verifier.evidence.transcript import Step
 from pytest_verifier.models.base import Question
@@ -139,10 +145,7 @@ class Hearing:
             case = self._briefing.case_of(outputs)
             self._prefixes[outputs] = Prefix(case, self._shared_warming or asyncio.Lock())
         job, prefix = self._job, self._prefixes[outputs]
-        goal = job.goal
-        unfinished = (
-            goal.unfinished if isinstance(goal, ScoreGoal) else isinstance(goal, ProgressGoal)
-        )
+        unfinished = is_unfinished(job.goal)
         question = Question(
             prefix.case, self._descriptions[criterion], job.rubric.note, job.granularity, unfinished
         )

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast, get_args
 
-from pytest_verifier.engine.jobs import CompareGoal, Goal, Job, ProgressGoal, RankGoal, ScoreGoal
+from pytest_verifier.engine.jobs import (
+    CompareGoal,
+    Goal,
+    Job,
+    ProgressGoal,
+    RankGoal,
+    ScoreGoal,
+    is_unfinished,
+)
 from pytest_verifier.engine.options import Options, ProgressOptions, RankOptions, ScoreOptions
 from pytest_verifier.engine.rubrics import load_rubric
 from pytest_verifier.engine.runtime import Runtime
@@ -50,10 +58,7 @@ class Intake:
 
     def score(self, output: object, options: Mapping[str, Any], goal: ScoreGoal) -> Job:
         call = _Call(self, "score", ScoreOptions, options)
-        job = call.job(goal, [call.read(output, options.get("output_images"))])
-        # With no line to clear, the value may be compared with anything.
-        precise = not goal.gated and not call.settings.has_own_threshold
-        return replace(job, policy=replace(job.policy, precise=precise))
+        return call.job(goal, [call.read(output, options.get("output_images"))])
 
     def compare(self, a: object, b: object, options: Mapping[str, Any]) -> Job:
         call = _Call(self, "compare", Options, options)
@@ -94,15 +99,11 @@ class Intake:
             *spread(acted, call.count("checkpoints", DEFAULT_CHECKPOINTS))[:-1],
             len(whole.steps),
         ]
-        job = call.job(ProgressGoal(tuple(ends)), [whole.prefix(end) for end in ends], True)
-        return replace(job, policy=replace(job.policy, threshold=0.0, precise=True))
+        return call.job(ProgressGoal(tuple(ends)), [whole.prefix(end) for end in ends])
 
     def step(self, run: Transcript, options: Mapping[str, Any]) -> Job:
         """The job that scores a live run as it stands."""
-        call = _Call(self, "tracker", Options, options)
-        job = call.job(ScoreGoal(unfinished=True), [run], True)
-        precise = not call.settings.has_own_threshold
-        return replace(job, policy=replace(job.policy, precise=precise))
+        return _Call(self, "tracker", Options, options).job(ScoreGoal(unfinished=True), [run])
 
     @property
     def masker(self) -> Masker:
@@ -146,7 +147,7 @@ class _Call:
             )
         return [self.read(output, images.get(key)) for key, output in outputs.items()]
 
-    def job(self, goal: Goal, outputs: Sequence[Transcript], progress: bool = False) -> Job:
+    def job(self, goal: Goal, outputs: Sequence[Transcript]) -> Job:
         settings, runtime = self.settings, self._intake.runtime
         model = runtime.model(settings)
         task = self._options.get("task")
@@ -157,7 +158,7 @@ class _Call:
             "context": self._optional("context"),
             "reference": self._optional("reference"),
         }
-        if progress and self._options.get("criteria") is None:
+        if is_unfinished(goal) and self._options.get("criteria") is None:
             rubric = PROGRESS_RUBRIC
         else:
             rubric = self._rubric(
@@ -181,13 +182,7 @@ class _Call:
             context_tokens=settings.context_tokens,
             granularity=settings.granularity,
             rubric=rubric,
-            policy=Policy(
-                threshold=settings.threshold,
-                repeats=settings.repeats,
-                adaptive=settings.adaptive,
-                strict=settings.strict,
-                sampled=settings.method == "sampled",
-            ),
+            policy=_policy(goal, settings),
             task=given["task"],
             outputs=tuple(outputs),
             context=given["context"],
@@ -238,6 +233,20 @@ def _default_rubric(given: Mapping[str, Transcript | None], outputs: Sequence[Tr
         return "grounded"
     used_tools = any(step.calls for output in outputs for step in output.steps)
     return "coding-agent" if used_tools else "instructions"
+
+
+def _policy(goal: Goal, settings: Settings) -> Policy:
+    is_curve = isinstance(goal, ProgressGoal)
+    # With no line to clear, a value may be compared with anything.
+    is_open = isinstance(goal, ScoreGoal) and not (goal.gated or settings.has_own_threshold)
+    return Policy(
+        threshold=0.0 if is_curve else settings.threshold,
+        repeats=settings.repeats,
+        adaptive=settings.adaptive,
+        precise=is_curve or is_open,
+        strict=settings.strict,
+        sampled=settings.method == "sampled",
+    )
 
 
 def _method(settings: Settings) -> Method:

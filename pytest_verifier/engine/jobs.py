@@ -43,6 +43,11 @@ class ProgressGoal:
 Goal = ScoreGoal | CompareGoal | RankGoal | ProgressGoal
 
 
+def is_unfinished(goal: Goal) -> bool:
+    """Whether the outputs are runs that may go on, to be judged as they stand."""
+    return isinstance(goal, ProgressGoal) or (isinstance(goal, ScoreGoal) and goal.unfinished)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Job:
     """All of its text is masked already."""

@@ -12,6 +12,7 @@ import pytest
 
 from pytest_verifier.errors import InputError
 from pytest_verifier.plugin import options
+from pytest_verifier.reports.saving import save_reports
 
 if TYPE_CHECKING:
     from pytest_verifier.reports.record import RunRecord, TestRecord
@@ -174,14 +175,7 @@ class Results:
     def _write(self, record: RunRecord) -> None:
         settings = options.configuration(self._config)[1]
         try:
-            if settings.report:
-                from pytest_verifier.reports.storage import write_record
-
-                write_record(record, settings.report)
-            if settings.html:
-                from pytest_verifier.reports.html import write_html
-
-                write_html(record, settings.html)
+            save_reports(record, report=settings.report, html=settings.html)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
 

@@ -195,26 +195,31 @@ class Trial:
             if call.binding or call.submitted:
                 call.outcome.unwrap()
         failures = self._failures()
-        if len(failures) == 1:
-            if failures[0]:
-                raise failures[0]
-            return
+        if len(failures) > 1:
+            self._conclude_runs(failures)
+        elif failures[0]:
+            raise failures[0]
+
+    def _conclude_runs(self, failures: list[GateFailed | None]) -> None:
+        __tracebackhide__ = True
         passed = failures.count(None)
         needed = runs_needed(len(failures), self.marker.min_pass_rate)
-        if passed < needed:
-            runs_with: dict[str, list[str]] = {}
-            for number, failure in enumerate(failures, 1):
-                if failure:
-                    runs_with.setdefault(str(failure), []).append(str(number))
-            details = [f"Run {', '.join(runs)}: {text}" for text, runs in runs_with.items()]
-            heading = f"{passed} of {len(failures)} runs passed; {needed} must."
-            summary = "\n\n".join([heading, *details])
-            for error in (attempt.exception for attempt in self.attempts):
-                # A crash keeps its type and its traceback.
-                if error and not isinstance(error, AssertionError):
-                    error.add_note(summary)
-                    raise error
-            raise GateFailed(summary)
+        if passed >= needed:
+            return
+        runs_with: dict[str, list[str]] = {}
+        for number, failure in enumerate(failures, 1):
+            if failure:
+                runs_with.setdefault(str(failure), []).append(str(number))
+        details = [f"Run {', '.join(runs)}: {text}" for text, runs in runs_with.items()]
+        summary = "\n\n".join(
+            [f"{passed} of {len(failures)} runs passed; {needed} must.", *details]
+        )
+        for error in (attempt.exception for attempt in self.attempts):
+            # A crash keeps its type and its traceback.
+            if error and not isinstance(error, AssertionError):
+                error.add_note(summary)
+                raise error
+        raise GateFailed(summary)
 
     def record(self, test: TestRecord) -> TestRecord:
         """The test's record, with this trial's results in it."""
