@@ -20,7 +20,6 @@ from pytest_verifier.engine.thread import ThreadRunner
 from pytest_verifier.errors import InputError
 from pytest_verifier.evidence.masking import Masker
 from pytest_verifier.models.base import Model, ModelSpec
-from pytest_verifier.models.endpoint import for_analyst
 from pytest_verifier.settings import Settings
 
 NO_MODEL = """No verifier model is set, and we never guess one. Add this to pyproject.toml:
@@ -52,7 +51,7 @@ class Runtime:
         self._run = run
         self._isolated = isolated and settings.mode != "replay"
         self._stderr = stderr
-        self._models: dict[tuple[ModelSpec, bool], ModelSpec | Model] = {}
+        self._models: dict[ModelSpec, ModelSpec | Model] = {}
         self._runners: dict[tuple[int, bool], ThreadRunner | HelperRunner] = {}
         self._lock = threading.Lock()
         self._masker: tuple[dict[str, str], Masker] | None = None
@@ -92,13 +91,13 @@ class Runtime:
             settings.method == "sampled",
             settings.timeout,
             settings.max_tokens,
+            is_analyst=analyst,
         )
-        if (spec, analyst) not in self._models:
+        if spec not in self._models:
             # The dummy keys that tests set for their own app must not replace the real ones.
-            environ = {**os.environ, **self.project.environ}
-            spec = replace(spec, environ=for_analyst(environ) if analyst else environ)
-            self._models[spec, analyst] = self.hooks.provide(spec) or spec
-        return self._models[spec, analyst]
+            spec = replace(spec, environ={**os.environ, **self.project.environ})
+            self._models[spec] = self.hooks.provide(spec) or spec
+        return self._models[spec]
 
     def is_isolated(self, job: Job) -> bool:
         """Whether the job runs where the calling process cannot disturb it."""

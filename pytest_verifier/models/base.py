@@ -25,6 +25,8 @@ class ModelSpec:
     max_tokens: int | None = None
     environ: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     """Where keys and endpoints are looked up. Tests patch `os.environ`, so never read that."""
+    is_analyst: bool = False
+    """An analyst's server must not be sent the other server's key."""
 
     def __str__(self) -> str:
         return f"{self.provider}:{self.name}" if self.name else self.provider

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from pytest_verifier.errors import InputError, ModelUnavailable
@@ -29,15 +28,6 @@ def public_url(url: str) -> str:
     return re.sub(r"^(\w+://)?.*@", r"\1", url, flags=re.DOTALL).partition("?")[0]
 
 
-class _AnalystEnvironment(dict[str, str]):
-    pass
-
-
-def for_analyst(environ: Mapping[str, str]) -> Mapping[str, str]:
-    """The environment of an analyst, whose server must not be sent the other server's key."""
-    return _AnalystEnvironment(environ)
-
-
 class Endpoint:
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
@@ -47,8 +37,7 @@ class Endpoint:
         self.origin = str(self._source) if given else "default"
         """What gave the address."""
         self._parts = self._parse(given or self.provider.url)
-        analyst = isinstance(spec.environ, _AnalystEnvironment)
-        server_key = ANALYST_SERVER_KEY if analyst else SERVER_KEY
+        server_key = ANALYST_SERVER_KEY if spec.is_analyst else SERVER_KEY
         self.key_variables = (server_key,) if spec.base_url else self.provider.key_variables
 
     @property

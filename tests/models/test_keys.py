@@ -6,7 +6,6 @@ import traceback
 import pytest
 
 from pytest_verifier.errors import ModelUnavailable, NoVerdict
-from pytest_verifier.models.endpoint import for_analyst
 from pytest_verifier.models.providers import REMOTE
 from tests.support import services
 from tests.support.services import KEY, ask, error
@@ -58,9 +57,9 @@ def test_a_base_url_is_sent_the_verifier_key_or_none(kind, key, bystander):
 
 
 def test_an_analysts_server_has_a_key_of_its_own():
-    environ = for_analyst(FOREIGN | {"VERIFIER_ANALYST_API_KEY": KEY})
+    environ = FOREIGN | {"VERIFIER_ANALYST_API_KEY": KEY}
     with services.Service() as service:
-        ask(service.model(environ=environ))
+        ask(service.model(environ=environ, is_analyst=True))
     assert service.received[0].headers["authorization"] == f"Bearer {KEY}"
 
 
